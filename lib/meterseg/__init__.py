@@ -1,0 +1,1 @@
+"""Customer segments and end-use estimates from raw smart-meter readings."""
