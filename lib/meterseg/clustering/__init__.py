@@ -1,0 +1,1 @@
+"""Clustering mathematics: arrays in, arrays out."""
