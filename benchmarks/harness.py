@@ -1,0 +1,73 @@
+"""What the benchmarks share. Run them with .venv/bin/python, while nothing else runs."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Thread
+from zlib import crc32
+
+import psutil
+
+from meterseg.simulation import Fleet
+
+ROOT = Path(__file__).resolve().parents[1]
+SUBMIT = ROOT / "submit.sh"
+PUBLIC_DATA = Path(os.environ.get("METERSEG_DATA", ROOT.parent / "shared" / "data"))
+WORK = Path(os.environ.get("METERSEG_WORK", Path(tempfile.gettempdir(), "meterseg-benchmarks")))
+SECONDS_BETWEEN_SAMPLES = 0.25
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    peak_gb: float
+
+
+def simulated_lake(fleet: Fleet) -> Path:
+    """The fleet's Parquet lake under WORK, written again only when the simulator has changed."""
+    sources = sorted((ROOT / "lib" / "meterseg" / "simulation").glob("*.py"))
+    version = crc32(repr(fleet).encode() + b"".join(path.read_bytes() for path in sources))
+    lake = WORK / f"lake-{fleet.meters}x{fleet.days}-{version:08x}"
+    if not lake.exists():
+        print(f"Simulating {lake}", file=sys.stderr)
+        unfinished = lake.with_suffix(".unfinished")
+        fleet.write_lake(unfinished)
+        unfinished.rename(lake)
+    return lake
+
+
+def measure(*command: object) -> Cost:
+    """Run a command: its wall time, and the peak of its whole process tree's resident memory.
+
+    Pages that processes share count once for each, so the memory figure errs on the high side.
+    """
+    samples_bytes = [0]
+
+    def watch() -> None:
+        while process.returncode is None:
+            with suppress(psutil.Error):  # a process ended between two looks
+                tree = [process, *process.children(recursive=True)]
+                samples_bytes.append(sum(member.memory_info().rss for member in tree))
+            time.sleep(SECONDS_BETWEEN_SAMPLES)
+
+    started = time.perf_counter()
+    words = [str(word) for word in command]
+    process = psutil.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    Thread(target=watch, daemon=True).start()
+    output, _ = process.communicate()
+    seconds = time.perf_counter() - started
+    if process.returncode:
+        sys.exit(f"{output}\n{' '.join(words)} ended with status {process.returncode}")
+    return Cost(seconds, max(samples_bytes) / 1e9)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print a Markdown table."""
+    for row in [header, ["---"] * len(header), *rows]:
+        print("|", " | ".join(map(str, row)), "|")
