@@ -52,6 +52,10 @@ class Cloud:
         """Squared distances (K, n)."""
         return self.padded_squares(centres)[:, : len(self)]
 
+    def distances(self) -> np.ndarray:
+        """(n, n) distances between the points themselves."""
+        return np.sqrt(self.squares(self.points))
+
     def nearest(self, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each point's nearest centre, and its squared distance from it."""
         labels, least = column_minima(self.padded_squares(centres))
@@ -65,6 +69,16 @@ class Cloud:
         sums = np.zeros((len(weights), self.tiles.shape[1]), np.int64)
         _add_rounded(self.tiles, weights, sums)
         return sums[:, : self.points.shape[1]]
+
+
+def distinct_rows(points: np.ndarray, enough: int) -> list[int]:
+    """The first row of each different point, up to `enough` of them."""
+    firsts: dict[bytes, int] = {}
+    for row, point in enumerate(points):
+        firsts.setdefault((point + 0.0).tobytes(), row)  # the sum turns -0 into 0
+        if len(firsts) == enough:
+            break
+    return list(firsts.values())
 
 
 def column_minima(squares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from meterseg.clustering.cloud import Cloud
 from meterseg.clustering.descent import descend
-from meterseg.clustering.starts import draw, kmeans_plus_plus, random_rows
+from meterseg.clustering.starts import draw, random_rows
 from meterseg.clustering.swarm import (
     Schedule,
     Swarm,
@@ -14,23 +14,15 @@ from meterseg.clustering.swarm import (
     fly,
 )
 
-PARTICLES = 10
-ITERATIONS = 20
-_PASSES_PER_MOVE = 6
+_PASSES_PER_MOVE = 10
 _SAME_COST = 1e-5
 
 
-def dpso(
-    cloud: Cloud,
-    k: int,
-    rng: np.random.Generator,
-    particles: int = PARTICLES,
-    iterations: int = ITERATIONS,
-) -> np.ndarray:
-    """Each particle's best centres, (particles, k, d), the best first.
+def dpso(cloud: Cloud, starts: np.ndarray, iterations: int, rng: np.random.Generator) -> np.ndarray:
+    """The particles' best centres, (P, K, d) like `starts`: the best first, and no two alike.
 
-    Beyond the paper, particles start from k-means++, their centres are matched before they are
-    subtracted, one centre jumps at each move, and every move ends with a few K-means passes.
+    Beyond the paper, centres are matched between particles before they are subtracted, one centre
+    jumps at each move, and every move ends with a few K-means passes.
     """
 
     def evaluate(positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -41,16 +33,17 @@ def dpso(
         own_best = matched(swarm.best_positions, swarm.positions)
         leader = matched(np.broadcast_to(swarm.leader, own_best.shape), swarm.positions)
         # One factor per centre: a factor per coordinate would throw centres off the data.
-        chances = rng.random((2, particles, k, 1))
+        chances = rng.random((2, *starts.shape[:2], 1))
         swarm.velocities = accelerate(swarm, own_best, leader, dynamic_schedule(progress), chances)
         positions = swarm.positions + swarm.velocities
         _jump(cloud, positions, swarm, rng)
         return positions
 
-    for swarm in fly(kmeans_plus_plus(cloud, k, particles, rng), evaluate, move, iterations):
+    for swarm in fly(starts, evaluate, move, iterations):
         if swarm.best_costs.max() <= swarm.best_costs.min() * (1 + _SAME_COST):
             break
-    return swarm.best_positions[np.argsort(swarm.best_costs, kind="stable")]
+    _, ranked = np.unique(swarm.best_costs, return_index=True)
+    return swarm.best_positions[ranked]
 
 
 def plain_swarm(cloud: Cloud, k: int, rng: np.random.Generator, schedule: Schedule) -> np.ndarray:

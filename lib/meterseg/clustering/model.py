@@ -39,12 +39,11 @@ class ClusterModel:
             parts.append(shares[:, : len(cloud)].T)
         return np.ascontiguousarray(np.concatenate(parts))
 
-    def statistics(self, points: np.ndarray) -> np.ndarray:
+    def statistics(self, points: np.ndarray | Cloud) -> np.ndarray:
         """(K, d + 3) fixed-point sums over the inliers: coordinates, weight, loss and members."""
-        return np.sum([self.cloud_statistics(cloud) for cloud in chunks(points)], axis=0)
-
-    def cloud_statistics(self, cloud: Cloud) -> np.ndarray:
-        """`statistics` of points that are laid out already."""
+        if not isinstance(points, Cloud):
+            return np.sum([self.statistics(cloud) for cloud in chunks(points)], axis=0)
+        cloud = points
         squares = cloud.padded_squares(self.centres)
         labels, least = column_minima(squares)
         radius, reach = self._bounds()

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from meterseg.clustering.model import ClusterModel
+from meterseg.clustering.model import ClusterModel, chunks
 
 Step = Callable[[Any], np.ndarray]
 Total = Callable[[Step], np.ndarray]
@@ -27,7 +28,7 @@ def refine(
         loss = float(losses.sum())
         moved = model.updated(statistics)
         shifts = np.square(moved.centres - model.centres).sum(axis=1)
-        empty = np.flatnonzero(members == 0)
+        empty = np.flatnonzero((members == 0) & (shifts == 0))
         history.append(
             {
                 "pass": number,
@@ -44,6 +45,14 @@ def refine(
         if members @ shifts <= tolerance * loss or loss == 0:
             break
     return model, history
+
+
+def converge(
+    model: ClusterModel, points: np.ndarray, max_passes: int = 300, tolerance: float = 1e-6
+) -> tuple[ClusterModel, list[dict[str, Any]]]:
+    """`refine` in memory, where passes are cheap."""
+    clouds = list(chunks(points))
+    return refine(model, lambda step: reduce(np.add, map(step, clouds)), max_passes, tolerance)
 
 
 def _split_widest(

@@ -1,6 +1,6 @@
 """First centres that take no search: k-means++, farthest-first, random rows and linkage."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 
@@ -38,8 +38,8 @@ def farthest_first(cloud: Cloud, k: int, rng: np.random.Generator) -> np.ndarray
     return cloud.points[rows].astype(np.float64)
 
 
-def linkage_means(cloud: Cloud, ks: Iterable[int], method: str) -> Iterator[np.ndarray]:
-    """For each K, the group means of one `single` or `ward` tree cut into K (Zhang et al.)."""
+def linkage_means(cloud: Cloud, method: str) -> Callable[[int], np.ndarray]:
+    """Grow a `single` or `ward` tree. The result gives the means of its K groups (Zhang et al.)."""
     from scipy.cluster.hierarchy import linkage  # slow to import, and off the default path
 
     n = len(cloud)
@@ -47,11 +47,13 @@ def linkage_means(cloud: Cloud, ks: Iterable[int], method: str) -> Iterator[np.n
     sums[:n, :-1], sums[:n, -1] = cloud.points, 1
     merges = np.empty((0, 2), int)
     if n > 1:
-        distances = np.sqrt(cloud.squares(cloud.points)[~np.tri(n, dtype=bool)])
-        merges = linkage(distances, method)[:, :2].astype(int)
+        merges = linkage(cloud.distances()[~np.tri(n, dtype=bool)], method)[:, :2].astype(int)
     for node, (left, right) in enumerate(merges.tolist(), n):
         np.add(sums[left], sums[right], out=sums[node])
-    for k in ks:
+
+    def cut(k: int) -> np.ndarray:
         undone = merges[n - k :].ravel()
         groups = sums[undone[undone < 2 * n - k]] if k > 1 else sums[-1:]
-        yield groups[:, :-1] / groups[:, -1:]
+        return groups[:, :-1] / groups[:, -1:]
+
+    return cut

@@ -1,0 +1,138 @@
+"""The evidence for each K, and the rule that weighs it."""
+
+from dataclasses import asdict, dataclass
+from math import log
+from typing import Any
+
+import numpy as np
+
+from meterseg.clustering.cloud import Cloud, distinct_rows
+from meterseg.clustering.descent import descend
+from meterseg.clustering.fuzzy import soften
+from meterseg.clustering.indices import Partition, cluster_overlaps, silhouette
+from meterseg.clustering.seeding import Seeder, best_descent
+from meterseg.clustering.starts import kmeans_plus_plus
+from meterseg.config.clustering import ClusteringSettings
+
+SMALLEST_SHARE = 0.02
+_SILHOUETTE_POINTS = 1000
+_RESAMPLES = 8
+_SHARPEST_ELBOW = 100.0
+STABLE, _DISSOLVED = 0.75, 0.5  # Hennig's marks for a cluster's Jaccard index
+_LEAST_GAIN = 0.02  # of the total variance, for one more segment
+
+
+@dataclass
+class Evidence:
+    """One row of the table that a run keeps. A measure is None where it is undefined or skipped."""
+
+    k: int
+    sse: float
+    elbow: float | None
+    dbi: float | None
+    mia: float
+    silhouette: float | None
+    stability: float | None
+    weakest_stability: float | None
+    validity: float | None
+    smallest_share: float
+
+    @classmethod
+    def of(cls, partition: Partition, distances: np.ndarray) -> "Evidence":
+        """The measures that take no further fits. `distances` are those of the first points."""
+        return cls(
+            k=len(partition.centres),
+            sse=partition.sse,
+            elbow=None,
+            dbi=partition.dbi,
+            mia=partition.mia,
+            silhouette=silhouette(distances, partition.labels[: len(distances)]),
+            stability=None,
+            weakest_stability=None,
+            validity=partition.validity,
+            smallest_share=float(partition.sizes.min() / partition.sizes.sum()),
+        )
+
+    def row(self, chosen_k: int) -> dict[str, Any]:
+        return asdict(self) | {"chosen": self.k == chosen_k}
+
+
+def silhouette_distances(cloud: Cloud) -> np.ndarray:
+    return cloud.head(_SILHOUETTE_POINTS).distances()
+
+
+def survey(seeder: Seeder, settings: ClusteringSettings) -> tuple[list[Evidence], list[np.ndarray]]:
+    """The evidence and the centres for K = 1, 2, ... as far as the settings and points allow."""
+    cloud, rng = seeder.cloud, seeder.rng
+    n = len(cloud)
+    by_validity = settings.k_rule == "validity"
+    most = max(1, min(settings.max_k, int(n**0.5) if by_validity else n // 2))
+    fits = [cloud.points.mean(axis=0, keepdims=True, dtype=np.float64)]
+    for _ in distinct_rows(cloud.points, most + 1)[1:]:  # one K beyond, for the last elbow
+        fits.append(descend(cloud, seeder.one_more(fits[-1]))[0])
+    sse = [cloud.sse(centres) for centres in fits] + [0.0]
+    del fits[most:]
+
+    distances = silhouette_distances(cloud)
+    halves = [Cloud(cloud.points[rng.permutation(n)[: (n + 1) // 2]]) for _ in range(_RESAMPLES)]
+    table = [Evidence.of(Partition(cloud, fits[0]), distances)]
+    for k, centres in enumerate(fits[1:], 2):
+        fuzzy = by_validity and settings.method == "fcm"
+        judged = soften(cloud, centres, settings.fuzziness).centres if fuzzy else centres
+        evidence = Evidence.of(Partition(cloud, judged), distances)
+        evidence.elbow = _elbow(*sse[k - 2 : k + 1])
+        overlaps = _stability(cloud, centres, halves, rng)
+        evidence.stability = float(overlaps.mean())
+        evidence.weakest_stability = float(overlaps.min())
+        table.append(evidence)
+    return table, fits
+
+
+def preferences(table: list[Evidence], k_rule: str) -> list[int]:
+    """The values of K whose segments are all large enough, the best first. K = 1 comes last."""
+    rows = [row for row in table[1:] if row.smallest_share >= SMALLEST_SHARE]
+    if k_rule == "validity":
+        return [row.k for row in sorted(rows, key=lambda row: -(row.validity or 0))] + [1]
+    best_silhouette = max((row.silhouette or 0 for row in rows), default=0)
+    best_dbi = min((row.dbi or np.inf for row in rows), default=0)
+
+    def rank(row: Evidence) -> tuple[int, float]:
+        elbow, width, stability = row.elbow or 0, row.silhouette or 0, row.stability or 0
+        if stability < STABLE or (row.weakest_stability or 0) < _DISSOLVED:
+            return 0, stability
+        best_separated = width >= 0.9 * best_silhouette and (row.dbi or 0) <= 1.15 * best_dbi
+        # Nearly every real fleet bends at K = 2, so that K has to show more.
+        bends = elbow >= 3 or (elbow >= 1.5 and best_separated and row.k > 2)
+        if bends and width >= (0.35 if row.k > 2 else 0.45):
+            return 3, row.k
+        gain = (table[row.k - 2].sse - row.sse) / table[0].sse
+        return (2, row.k) if gain >= _LEAST_GAIN or elbow >= 3 else (1, -row.k)
+
+    return [row.k for row in sorted(rows, key=rank, reverse=True)] + [1]
+
+
+def _elbow(before: float, at: float, after: float) -> float:
+    """How many times further the log of the SSE falls on the way to K than on the way on."""
+    if min(before, at) <= 0 or at <= 1e-9 * before:
+        return _SHARPEST_ELBOW
+    if after <= 0:
+        return 0.0
+    arriving, leaving = max(log(before / at), 0.0), log(at / after)
+    return arriving / max(leaving, arriving / _SHARPEST_ELBOW, 1e-12)
+
+
+def _stability(
+    cloud: Cloud, centres: np.ndarray, halves: list[Cloud], rng: np.random.Generator
+) -> np.ndarray:
+    """Each cluster's mean overlap with the best fit to each random half of the points.
+
+    The centres under test compete with fresh starts, so that an unlucky start is not held
+    against them.
+    """
+    k, labels = len(centres), cloud.nearest(centres)[0]
+    overlaps = []
+    for half in halves:
+        seeds = np.concatenate([centres[None], kmeans_plus_plus(half, k, 5, rng)])
+        refit = best_descent(half, seeds, passes=15)
+        overlaps.append(cluster_overlaps(labels, cloud.nearest(refit)[0], k))
+    return np.mean(overlaps, axis=0)
