@@ -10,16 +10,16 @@ from meterseg.clustering.cloud import Cloud, distinct_rows
 from meterseg.clustering.descent import descend
 from meterseg.clustering.fuzzy import soften
 from meterseg.clustering.indices import Partition, cluster_overlaps, silhouette
-from meterseg.clustering.seeding import Seeder, best_descent
+from meterseg.clustering.seeding import Seeder
 from meterseg.clustering.starts import kmeans_plus_plus
 from meterseg.config.clustering import ClusteringSettings
 
 SMALLEST_SHARE = 0.02
 _SILHOUETTE_POINTS = 1000
-_RESAMPLES = 8
 _SHARPEST_ELBOW = 100.0
 STABLE, _DISSOLVED = 0.75, 0.5  # Hennig's marks for a cluster's Jaccard index
 _LEAST_GAIN = 0.02  # of the total variance, for one more segment
+_UNSTABLE, _STEADY, _USEFUL, _NATURAL = range(4)
 
 
 @dataclass
@@ -74,14 +74,15 @@ def survey(seeder: Seeder, settings: ClusteringSettings) -> tuple[list[Evidence]
     del fits[most:]
 
     distances = silhouette_distances(cloud)
-    halves = [Cloud(cloud.points[rng.permutation(n)[: (n + 1) // 2]]) for _ in range(_RESAMPLES)]
+    resamples = min(max(12_000 // n, 10), 24)  # small fleets vary more, and cost less
+    halves = [Cloud(cloud.points[rng.permutation(n)[: (n + 1) // 2]]) for _ in range(resamples)]
     table = [Evidence.of(Partition(cloud, fits[0]), distances)]
     for k, centres in enumerate(fits[1:], 2):
         fuzzy = by_validity and settings.method == "fcm"
         judged = soften(cloud, centres, settings.fuzziness).centres if fuzzy else centres
         evidence = Evidence.of(Partition(cloud, judged), distances)
         evidence.elbow = _elbow(*sse[k - 2 : k + 1])
-        overlaps = _stability(cloud, centres, halves, rng)
+        overlaps = _stability(seeder, centres, halves)
         evidence.stability = float(overlaps.mean())
         evidence.weakest_stability = float(overlaps.min())
         table.append(evidence)
@@ -89,24 +90,33 @@ def survey(seeder: Seeder, settings: ClusteringSettings) -> tuple[list[Evidence]
 
 
 def preferences(table: list[Evidence], k_rule: str) -> list[int]:
-    """The values of K whose segments are all large enough, the best first. K = 1 comes last."""
+    """The values of K whose segments are all large enough, the best first. K = 1 comes last.
+
+    The finest natural grouping wins. Real homes seldom have one, and then the finest stable
+    division whose last segment still explains something.
+    """
     rows = [row for row in table[1:] if row.smallest_share >= SMALLEST_SHARE]
     if k_rule == "validity":
         return [row.k for row in sorted(rows, key=lambda row: -(row.validity or 0))] + [1]
     best_silhouette = max((row.silhouette or 0 for row in rows), default=0)
-    best_dbi = min((row.dbi or np.inf for row in rows), default=0)
+    best_dbi = max(min((row.dbi or 0 for row in rows), default=0), 1e-9)
 
     def rank(row: Evidence) -> tuple[int, float]:
-        elbow, width, stability = row.elbow or 0, row.silhouette or 0, row.stability or 0
-        if stability < STABLE or (row.weakest_stability or 0) < _DISSOLVED:
-            return 0, stability
-        best_separated = width >= 0.9 * best_silhouette and (row.dbi or 0) <= 1.15 * best_dbi
-        # Nearly every real fleet bends at K = 2, so that K has to show more.
-        bends = elbow >= 3 or (elbow >= 1.5 and best_separated and row.k > 2)
-        if bends and width >= (0.35 if row.k > 2 else 0.45):
-            return 3, row.k
-        gain = (table[row.k - 2].sse - row.sse) / table[0].sse
-        return (2, row.k) if gain >= _LEAST_GAIN or elbow >= 3 else (1, -row.k)
+        elbow, width = row.elbow or 0, row.silhouette or 0
+        stability, weakest = row.stability or 0, row.weakest_stability or 0
+        if stability < STABLE or weakest < _DISSOLVED:
+            return _UNSTABLE, stability
+        gains = table[row.k - 2].sse - row.sse >= _LEAST_GAIN * table[0].sse
+        excess_dbi = (row.dbi or 0) / best_dbi - 1 if width >= 0.9 * best_silhouette else np.inf
+        if row.k == 2:  # nearly every real fleet bends here, so this K has to show more
+            natural = elbow >= 3 and width >= 0.45
+        else:
+            sharp = elbow >= (3 if gains else 5)
+            best_separated = excess_dbi <= (0.15 if elbow >= 1.5 else 0.05) and weakest >= STABLE
+            natural = (sharp or best_separated) and width >= 0.35
+        if natural:
+            return _NATURAL, row.k
+        return (_USEFUL, row.k) if gains or elbow >= 3 else (_STEADY, -row.k)
 
     return [row.k for row in sorted(rows, key=rank, reverse=True)] + [1]
 
@@ -121,18 +131,17 @@ def _elbow(before: float, at: float, after: float) -> float:
     return arriving / max(leaving, arriving / _SHARPEST_ELBOW, 1e-12)
 
 
-def _stability(
-    cloud: Cloud, centres: np.ndarray, halves: list[Cloud], rng: np.random.Generator
-) -> np.ndarray:
+def _stability(seeder: Seeder, centres: np.ndarray, halves: list[Cloud]) -> np.ndarray:
     """Each cluster's mean overlap with the best fit to each random half of the points.
 
     The centres under test compete with fresh starts, so that an unlucky start is not held
     against them.
     """
+    cloud, rng = seeder.cloud, seeder.rng
     k, labels = len(centres), cloud.nearest(centres)[0]
     overlaps = []
     for half in halves:
         seeds = np.concatenate([centres[None], kmeans_plus_plus(half, k, 5, rng)])
-        refit = best_descent(half, seeds, passes=15)
+        refit = seeder.best_descent(half, seeds, passes=15)
         overlaps.append(cluster_overlaps(labels, cloud.nearest(refit)[0], k))
     return np.mean(overlaps, axis=0)

@@ -160,7 +160,7 @@ def _add_rounded(tiles: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> No
         for k in range(len(weights)):
             weight = weights[k, t * width : (t + 1) * width]
             for j in range(features):
-                total = 0
+                total = np.int64(0)
                 for i in range(width):
                     total += np.int32(np.rint(weight[i] * tiles[t, j, i]))
                 sums[k, j] += total

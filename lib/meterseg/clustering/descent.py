@@ -6,11 +6,14 @@ from meterseg.clustering.cloud import Cloud, column_minima, fill_cheapest, fill_
 from meterseg.compiled import simd_kernel
 
 
-def descend(cloud: Cloud, centres: np.ndarray, passes: int = 300) -> tuple[np.ndarray, float]:
-    """Better centres and their SSE, after one Lloyd step and up to `passes` of Hartigan's.
+def descend(
+    cloud: Cloud, centres: np.ndarray, passes: int = 300, least_members: int = 0
+) -> tuple[np.ndarray, float]:
+    """Better centres and their cost, after one Lloyd step and up to `passes` of Hartigan's.
 
     Hartigan's rule moves a point if the SSE falls once both means have followed it. That takes in
-    every move of Lloyd's, escapes many of its optima, and fills empty clusters.
+    every move of Lloyd's, escapes many of its optima, and fills empty clusters. The cost is the SSE,
+    counted once more for each cluster under `least_members`, so that searches avoid such optima.
     """
     k, d = centres.shape
     n = len(cloud)
@@ -25,7 +28,8 @@ def descend(cloud: Cloud, centres: np.ndarray, passes: int = 300) -> tuple[np.nd
             break
         fill_squares(cloud.tiles, means, stale, squares)
         fill_cheapest(squares, labels, stay, join, targets, least)
-    return means[:, :d].astype(np.float64), float(squares.min(axis=0)[:n].sum(dtype=np.float64))
+    sse = float(squares.min(axis=0)[:n].sum(dtype=np.float64))
+    return means[:, :d].astype(np.float64), sse * (1 + int((counts < least_members).sum()))
 
 
 @simd_kernel

@@ -18,15 +18,24 @@ _PASSES_PER_MOVE = 10
 _SAME_COST = 1e-5
 
 
-def dpso(cloud: Cloud, starts: np.ndarray, iterations: int, rng: np.random.Generator) -> np.ndarray:
+def dpso(
+    cloud: Cloud,
+    starts: np.ndarray,
+    iterations: int,
+    rng: np.random.Generator,
+    least_members: int = 0,
+) -> np.ndarray:
     """The particles' best centres, (P, K, d) like `starts`: the best first, and no two alike.
 
     Beyond the paper, centres are matched between particles before they are subtracted, one centre
     jumps at each move, and every move ends with a few K-means passes.
     """
 
+    # A cluster that is still shrinking must not pass for one that is large enough.
+    passes = _PASSES_PER_MOVE * (3 if least_members else 1)
+
     def evaluate(positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        settled = [descend(cloud, centres, _PASSES_PER_MOVE) for centres in positions]
+        settled = [descend(cloud, centres, passes, least_members) for centres in positions]
         return np.array([s[0] for s in settled]), np.array([s[1] for s in settled])
 
     def move(swarm: Swarm, progress: float) -> np.ndarray:

@@ -17,10 +17,11 @@ from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from meterseg.clustering.cloud import Cloud
+from meterseg.clustering.descent import descend
 from meterseg.clustering.fuzzy import coincide, soften
 from meterseg.clustering.model import ClusterModel, chunks
 from meterseg.clustering.refinement import converge
-from meterseg.clustering.seeding import Seeder, best_descent, search_size
+from meterseg.clustering.seeding import Seeder, search_size
 from meterseg.config.clustering import Seeding
 
 _SAMPLE_POINTS = 20_000
@@ -94,7 +95,8 @@ class _CentreEstimator(
         seeding: Any = self.init
         if seeding not in get_args(Seeding):
             raise ValueError(f"Expected init from {get_args(Seeding)}, got {seeding!r}.")
-        return best_descent(sample, Seeder(sample.head(search_size(k)), seeding, rng).seeds(k))
+        seeder = Seeder(sample.head(search_size(k)), seeding, rng)
+        return seeder.best_descent(sample, seeder.seeds(k))
 
     def _checked(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
@@ -172,7 +174,7 @@ class FuzzyCMeans(_CentreEstimator):
 
     def _start(self, sample: Cloud, centres: np.ndarray) -> ClusterModel:
         head = sample.head(search_size(self.n_clusters))
-        self._hard_centres = best_descent(head, centres[None])
+        self._hard_centres = descend(head, centres, passes=60)[0]
         if self.m == "auto":
             return soften(head, self._hard_centres)
         return ClusterModel("fcm", centres, float(self.m))

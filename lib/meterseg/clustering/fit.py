@@ -1,6 +1,7 @@
 """The fit on the driver's sample: screen outliers, choose K, seed, converge."""
 
 from dataclasses import dataclass, replace
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -11,14 +12,13 @@ from meterseg.clustering.fuzzy import soften
 from meterseg.clustering.indices import Partition
 from meterseg.clustering.model import ClusterModel
 from meterseg.clustering.refinement import converge, refine
-from meterseg.clustering.seeding import Seeder, best_descent, search_size
+from meterseg.clustering.seeding import Seeder, search_size
 from meterseg.config.clustering import ClusteringSettings
 from meterseg.errors import DataError
 
 __all__ = ["SampleFit", "fit_sample", "refine"]
 
 _RARE_SHARE = 0.005  # with K fixed, a group this large may have a centre
-_MOST_RESEEDINGS = 4
 
 
 @dataclass(frozen=True)
@@ -35,21 +35,19 @@ def fit_sample(points: np.ndarray, settings: ClusteringSettings) -> SampleFit:
     sample = Cloud(points)
     _check(sample, settings)
     rng = np.random.default_rng(settings.seed)
-    core = _screen(sample, settings)
-    seeder = Seeder(core, settings.seeding, rng)
+    head = sample.head(search_size(settings.k or 1))
+    core = _screen(sample, head, settings)
+    seeder = Seeder(core, settings.seeding, rng, _least_members(len(head), sample, settings))
     if settings.k is None:
         table, fits = choice.survey(seeder, settings)
+        least_members = _least_members(len(sample), sample, settings)
         for k in choice.preferences(table, settings.k_rule):
             seeds = np.concatenate([fits[k - 1][None], seeder.seeds(k)[:2]])
-            model = _finish(sample, core, seeds, settings)
-            if not _has_small_segment(model, sample, settings):
-                break
-            model = _finish(sample, core, seeds[:1], settings)  # the one that was surveyed
-            if not _has_small_segment(model, sample, settings):
+            model = _finish(sample, head, seeder, seeds, settings)
+            if model.members(model.statistics(sample)).min() >= least_members:
                 break
     else:
-        core, seeds = _seed_without_splinters(seeder, settings)
-        model = _finish(sample, core, seeds, settings)
+        model = _finish(sample, head, seeder, seeder.seeds(settings.k), settings)
         distances = choice.silhouette_distances(core)
         table = [choice.Evidence.of(Partition(core, model.centres), distances)]
     evidence = [row.row(len(model.centres)) for row in table]
@@ -73,10 +71,9 @@ def _check(sample: Cloud, settings: ClusteringSettings) -> None:
         )
 
 
-def _screen(sample: Cloud, settings: ClusteringSettings) -> Cloud:
-    """The points that the search sees: the first ones, less those that stand alone."""
+def _screen(sample: Cloud, head: Cloud, settings: ClusteringSettings) -> Cloud:
+    """The points that the search sees: those of `head`, less those that stand alone."""
     k = settings.k or 1
-    head = sample.head(search_size(k))
     most = outliers.allowance(len(head))
     flags = np.zeros(len(head), bool)
     if most and settings.outliers == "density":
@@ -91,32 +88,22 @@ def _screen(sample: Cloud, settings: ClusteringSettings) -> Cloud:
     return Cloud(kept)
 
 
-def _seed_without_splinters(
-    seeder: Seeder, settings: ClusteringSettings
-) -> tuple[Cloud, np.ndarray]:
-    """The points left after setting aside any handful that took a centre, and their seeds."""
-    k = settings.k or 1
-    spare = outliers.allowance(len(seeder.cloud)) if settings.outliers == "isolation" else 0
-    seeds = seeder.seeds(k)
-    for _ in range(_MOST_RESEEDINGS):
-        core = seeder.cloud
-        partition = Partition(core, best_descent(core, seeds[:1]))
-        splinters = partition.sizes <= min(outliers.HANDFUL, len(core) // (4 * k), spare)
-        aside = splinters[partition.labels]
-        aside[np.flatnonzero(aside)[spare:]] = False
-        if not aside.any() or len(distinct_rows(core.points[~aside], k)) < k:
-            break
-        spare -= int(aside.sum())
-        seeder = Seeder(Cloud(core.points[~aside]), seeder.seeding, seeder.rng)
-        seeds = seeder.seeds(k)
-    return seeder.cloud, seeds
+def _least_members(size: int, sample: Cloud, settings: ClusteringSettings) -> int:
+    """The fewest points that may form a segment, among `size` of the sample's."""
+    if settings.k is not None:
+        screened = settings.outliers == "isolation" and size >= outliers.SMALLEST_FLEET
+        return 1 + min(outliers.HANDFUL, size // (4 * settings.k)) if screened else 0
+    least = choice.SMALLEST_SHARE * len(sample)
+    if len(sample) >= settings.sample_size:  # the fleet is larger, so allow for sampling error
+        least += 3 * least**0.5
+    return ceil(least * size / len(sample))
 
 
 def _finish(
-    sample: Cloud, core: Cloud, seeds: np.ndarray, settings: ClusteringSettings
+    sample: Cloud, head: Cloud, seeder: Seeder, seeds: np.ndarray, settings: ClusteringSettings
 ) -> ClusterModel:
-    """From seeds that were found on `core` to a model that has converged on the sample."""
-    head = sample.head(search_size(settings.k or 1))
+    """From seeds that were found on `head` to a model that has converged on the sample."""
+    core, best_descent = seeder.cloud, seeder.best_descent
 
     def fenced(model: ClusterModel) -> ClusterModel:
         return replace(model, outlier_distance=_fence(model, sample, head, core, settings))
@@ -151,13 +138,6 @@ def _fence(
     beyond = screened[screened > span]
     ceiling = (span + beyond.min()) / 2 if len(beyond) else np.inf
     return outliers.fence(Partition(sample, model.centres), ceiling)
-
-
-def _has_small_segment(model: ClusterModel, sample: Cloud, settings: ClusteringSettings) -> bool:
-    least = choice.SMALLEST_SHARE * len(sample)
-    if len(sample) >= settings.sample_size:  # the fleet is larger, so allow for sampling error
-        least += 3 * least**0.5
-    return len(model.centres) > 1 and model.members(model.statistics(sample)).min() < least
 
 
 def _notes(

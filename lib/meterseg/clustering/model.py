@@ -104,7 +104,7 @@ class ClusterModel:
         """
         largest = float(np.abs(self.centres).max())
         radius = min(self.outlier_distance, 500 * max(largest, 1.0))
-        return radius, 2.0 ** math.frexp(largest + radius)[1]
+        return radius, 2.0 ** max(math.frexp(largest + radius)[1], -20)
 
     def _shares(
         self, squares: np.ndarray, labels: np.ndarray, least: np.ndarray

@@ -7,6 +7,7 @@ from meterseg.clustering.indices import Partition, centre_gaps
 SMALLEST_FLEET = 40  # below this there is no telling an odd meter from a small segment
 HANDFUL = 5
 _MOST_SHARE = 0.025
+_FAR = 4
 
 
 def allowance(size: int) -> int:
@@ -27,13 +28,13 @@ def density_noise(distances: np.ndarray, neighbours: int = 4) -> np.ndarray:
 def isolated(distances: np.ndarray, neighbours: int, most: int) -> np.ndarray:
     """Up to `most` points whose `neighbours`-th neighbour is far off, from (n, n) distances.
 
-    Far means twice what is usual, both overall and for that neighbour, so that a loose group is
-    not taken for noise merely because a tight one is larger.
+    Far means four times what is usual, which spares the thin tails of real fleets. It also means
+    twice that neighbour's own reach, so a loose group is not noise because a tight one is larger.
     """
     flags = np.zeros(len(distances), bool)
     if most and 0 < neighbours < len(distances):
         reach = np.partition(distances, neighbours, axis=1)[:, neighbours]
-        suspects = np.flatnonzero(reach > 2 * np.median(reach))
+        suspects = np.flatnonzero(reach > _FAR * np.median(reach))
         neighbour = (distances[suspects] == reach[suspects, None]).argmax(axis=1)
         suspects = suspects[reach[suspects] > 2 * reach[neighbour]]
         flags[suspects[np.argsort(-reach[suspects], kind="stable")[:most]]] = True

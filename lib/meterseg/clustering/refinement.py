@@ -42,7 +42,7 @@ def refine(
             model = _split_widest(moved, empty, losses, members)
             continue
         model = moved
-        if members @ shifts <= tolerance * loss or loss == 0:
+        if np.dot(members, shifts) <= tolerance * loss or loss == 0:
             break
     return model, history
 

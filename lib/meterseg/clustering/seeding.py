@@ -1,6 +1,7 @@
 """From the name of a seeding method to K-means centres, at a bounded cost."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -30,11 +31,14 @@ def search_size(k: int) -> int:
     return max(2000, 25 * k)
 
 
+@dataclass
 class Seeder:
-    """Seeds for any K on one cloud."""
+    """Seeds for any K on one cloud. DPSO avoids clusters of under `least_members` points."""
 
-    def __init__(self, cloud: Cloud, seeding: Seeding, rng: np.random.Generator) -> None:
-        self.cloud, self.seeding, self.rng = cloud, seeding, rng
+    cloud: Cloud
+    seeding: Seeding
+    rng: np.random.Generator
+    least_members: int = 0
 
     def seeds(self, k: int) -> np.ndarray:
         """One or more sets of centres, (sets, k, d), the most promising first."""
@@ -44,7 +48,7 @@ class Seeder:
                 affordable = _SWARM_WORK // (len(cloud) * k)
                 iterations = min(max(affordable, _FEWEST_ITERATIONS), _MOST_ITERATIONS)
                 starts = kmeans_plus_plus(cloud, k, _PARTICLES, rng)
-                return dpso(cloud, starts, iterations, rng)[:_FINALISTS]
+                return dpso(cloud, starts, iterations, rng, self.least_members)[:_FINALISTS]
             case "plain-dpso":
                 return plain_swarm(cloud, k, rng, dynamic_schedule)[None]
             case "plain-pso":
@@ -66,13 +70,14 @@ class Seeder:
         least = self.cloud.squares(centres).min(axis=0)
         starts[:3, :-1] = centres
         starts[:3, -1] = self.cloud.points[draw(np.tile(least, (3, 1)), self.rng)]
-        return dpso(self.cloud, starts, _FEWEST_ITERATIONS, self.rng)[0]
+        return dpso(self.cloud, starts, _FEWEST_ITERATIONS, self.rng, self.least_members)[0]
+
+    def best_descent(self, cloud: Cloud, seeds: np.ndarray, passes: int = 60) -> np.ndarray:
+        """The best end of K-means from each set of `seeds`, on more or fewer of the same points."""
+        least_members = self.least_members * len(cloud) // len(self.cloud)
+        ends = [descend(cloud, centres, passes, least_members) for centres in seeds]
+        return min(ends, key=lambda end: end[1])[0]
 
     @cached_property
     def _cut_tree(self) -> Callable[[int], np.ndarray]:
         return linkage_means(self.cloud, self.seeding)
-
-
-def best_descent(cloud: Cloud, seeds: np.ndarray, passes: int = 60) -> np.ndarray:
-    """The centres with the lowest SSE after K-means has run from each set of `seeds`."""
-    return min((descend(cloud, centres, passes) for centres in seeds), key=lambda end: end[1])[0]

@@ -11,6 +11,7 @@ from meterseg.clustering.starts import linkage_means
 from meterseg.config.clustering import ClusteringSettings
 
 _LEAST_SILHOUETTE = 0.15  # noise alone, cut in two, scores below this
+_CLEAR_SILHOUETTE = 0.25
 _NEAR_BEST = 0.85
 _TOLERANCE = 1e-4
 
@@ -68,10 +69,10 @@ def _cluster(cloud: Cloud, distances: np.ndarray, settings: ClusteringSettings) 
     # E tends to grow with c, so it decides only among the counts that the silhouette supports.
     # They are compared as hard partitions, which spares a fuzzy fit for each.
     widths = [silhouette(distances, hard.labels) or 0 for hard in candidates]
-    least = max(_NEAR_BEST * max(widths), _LEAST_SILHOUETTE)
-    supported = [hard for hard, width in zip(candidates, widths, strict=True) if width >= least]
-    if not supported:
+    if (best := max(widths)) < _LEAST_SILHOUETTE:
         return np.zeros(len(cloud), np.int32)
+    least = min(best, max(_NEAR_BEST * best, _CLEAR_SILHOUETTE))
+    supported = [hard for hard, width in zip(candidates, widths, strict=True) if width >= least]
     typical = [hard for hard in supported if hard.sizes.min() > 1]  # one day is no habit
     return fuzzy(max(typical or supported[:1], key=_validity)).labels
 

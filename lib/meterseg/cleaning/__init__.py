@@ -1,0 +1,1 @@
+"""Packed runs in, a `MeterBlock` and a verdict on each meter out."""

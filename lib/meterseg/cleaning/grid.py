@@ -1,0 +1,145 @@
+"""Lay each meter's readings out on whole local days."""
+
+import numpy as np
+import pyarrow as pa
+
+from meterseg.block import (
+    DAY_MINUTES,
+    DAY_SECONDS,
+    MISSING,
+    SKIPPED_HOUR,
+    STUCK,
+    MeterBlock,
+    offsets_of,
+    owners,
+)
+from meterseg.cleaning.interval import fits_grid
+from meterseg.cleaning.repeats import Series
+from meterseg.compiled import kernel
+from meterseg.errors import DataError
+from meterseg.readers.clock import NO_OFFSET
+
+_MAX_BLOCK_VALUES = 100_000_000
+
+
+def to_grid(
+    ids: pa.Array, series: Series, interval_minutes: np.ndarray, valid_day_share: float
+) -> MeterBlock:
+    """A meter whose interval fits no grid gets no days."""
+    step = np.where(fits_grid(interval_minutes), interval_minutes * 60, 0).astype(np.int64)
+    day_offsets, days, first_rows = _find_days(series.offsets, series.seconds, step)
+    day_step = step[owners(day_offsets)]
+    value_offsets = offsets_of(DAY_SECONDS // day_step)
+    if value_offsets[-1] > _MAX_BLOCK_VALUES:
+        raise DataError(
+            f"The readings are too scattered: {len(series.seconds):,} of them touch {len(days):,} "
+            "meter-days. Check the time column, or narrow the period with --start and --end."
+        )
+    bought = np.full(value_offsets[-1], np.nan, np.float32)
+    sold, flags = bought.copy(), np.full(len(bought), MISSING, np.uint8)
+    ends = np.minimum(
+        np.append(first_rows[1:], len(series.seconds)), series.offsets[owners(day_offsets) + 1]
+    )
+    measured_share = _place(
+        (first_rows, ends, days, day_step, value_offsets),
+        (series.seconds, series.import_kwh, series.export_kwh, series.flags, series.offset_minutes),
+        (bought, sold, flags),
+    )
+    valid = measured_share >= valid_day_share - 1e-9
+    block = MeterBlock(
+        ids, interval_minutes, day_offsets, days, valid, value_offsets, bought, sold, flags
+    )
+    _flag_stuck(block.meter_value_offsets, interval_minutes, bought, sold, flags)
+    return block
+
+
+@kernel
+def _find_days(
+    offsets: np.ndarray, seconds: np.ndarray, step: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    day_offsets = np.zeros(len(offsets), np.int64)
+    days, first_rows = np.empty(len(seconds), np.int64), np.empty(len(seconds), np.int64)
+    count = 0
+    for meter in range(len(step)):
+        midnight, early = 0, _tolerance(step[meter])
+        for row in range(offsets[meter], offsets[meter + 1] if step[meter] else 0):
+            if seconds[row] + early >= midnight:
+                days[count], first_rows[count] = (seconds[row] + early) // DAY_SECONDS, row
+                midnight = (days[count] + 1) * DAY_SECONDS
+                count += 1
+        day_offsets[meter + 1] = count
+    return day_offsets, days[:count].copy(), first_rows[:count].copy()
+
+
+@kernel
+def _tolerance(step: int) -> int:
+    """A meter's clock may run a little early: 00:14:58 starts the 00:15 interval."""
+    return min(step // 4, 45)
+
+
+@kernel
+def _place(
+    layout: tuple[np.ndarray, ...], series: tuple[np.ndarray, ...], grid: tuple[np.ndarray, ...]
+) -> np.ndarray:
+    """Add readings into their slots. Returns the measured share of each day."""
+    first_rows, ends, days, day_step, value_offsets = layout
+    seconds, row_bought, row_sold, row_flags, offset_minutes = series
+    bought, sold, flags = grid
+    measured_share = np.zeros(len(days))
+    for day in range(len(days)):
+        step = day_step[day]
+        slot, slot_end = value_offsets[day], days[day] * DAY_SECONDS + step - _tolerance(step)
+        measured = skipped = 0
+        for row in range(first_rows[day], ends[day]):
+            previous_slot = slot
+            while seconds[row] >= slot_end:
+                slot, slot_end = slot + 1, slot_end + step
+            if slot > previous_slot and row and offset_minutes[row - 1] != NO_OFFSET:
+                leap = (np.int64(offset_minutes[row]) - offset_minutes[row - 1]) * 60
+                if leap > 0 and abs(seconds[row] - seconds[row - 1] - step - leap) < step / 2:
+                    for gone in range(max(slot - leap // step, value_offsets[day]), slot):
+                        bought[gone], sold[gone], flags[gone] = 0, 0, SKIPPED_HOUR
+                        skipped += 1
+            if row_flags[row] & MISSING:
+                flags[slot] |= row_flags[row] ^ MISSING
+            elif flags[slot] & MISSING:
+                bought[slot], sold[slot] = row_bought[row], row_sold[row]
+                flags[slot] = row_flags[row]
+                measured += 1
+            else:
+                bought[slot] += row_bought[row]
+                sold[slot] += row_sold[row]
+                flags[slot] |= row_flags[row]
+        measured_share[day] = measured / (DAY_SECONDS // step - skipped)
+    return measured_share
+
+
+@kernel
+def _flag_stuck(
+    offsets: np.ndarray,
+    interval_minutes: np.ndarray,
+    bought: np.ndarray,
+    sold: np.ndarray,
+    flags: np.ndarray,
+) -> None:
+    """Flag a day or more of one value. Some utilities send their gaps as zeros."""
+    for meter in range(len(interval_minutes)):
+        first, end = offsets[meter], offsets[meter + 1]
+        day_slots = DAY_MINUTES // max(interval_minutes[meter], 1)
+        # Such a stretch must cover a probe, so most values are never looked at.
+        probe = first
+        while probe < end:
+            start, after = probe, probe + 1
+            while start > first and _same(bought, sold, start - 1, probe):
+                start -= 1
+            while after < end and _same(bought, sold, after, probe):
+                after += 1
+            if after - start >= day_slots:
+                for slot in range(start, after):
+                    flags[slot] |= STUCK
+            probe = after - 1 + day_slots
+
+
+@kernel
+def _same(bought: np.ndarray, sold: np.ndarray, slot: int, other: int) -> bool:
+    return bought[slot] == bought[other] and sold[slot] == sold[other]

@@ -1,0 +1,162 @@
+"""Leave one value per stamp, and count what was measured."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from meterseg.block import CONFLICT, IMPOSSIBLE, MISSING, REPEATED_HOUR
+from meterseg.cleaning.series import RawSeries
+from meterseg.compiled import kernel
+from meterseg.readers.clock import AMBIGUOUS_OFFSET, NO_OFFSET
+
+
+@dataclass(frozen=True)
+class Series:
+    """Meter m owns the distinct stamps `offsets[m]:offsets[m+1]`."""
+
+    offsets: np.ndarray
+    seconds: np.ndarray
+    import_kwh: np.ndarray
+    export_kwh: np.ndarray
+    flags: np.ndarray
+    offset_minutes: np.ndarray
+    totals: dict[str, np.ndarray]  # per meter, named as in the `quality` table
+
+
+def resolve_repeats(raw: RawSeries, impossible: np.ndarray) -> Series:
+    kwh = raw.kwh.copy()
+    kwh[impossible] = np.inf
+    offsets, seconds, bought, sold, flags, offset_minutes, counts, energy = _resolve(
+        raw.offsets, raw.seconds, kwh, raw.run, raw.tag("offset_minutes"), raw.tag("revision")
+    )
+    totals = {
+        "readings": counts[:, 0],
+        "import_kwh": energy[:, 0],
+        "export_kwh": energy[:, 1],
+        "repeated_readings": counts[:, 1],
+        "conflicting_readings": counts[:, 2],
+        "impossible_readings": np.diff(np.searchsorted(impossible, raw.offsets)),
+        "stray_stamps": raw.stray_stamps,
+    }
+    return Series(offsets, seconds, bought, sold, flags, offset_minutes, totals)
+
+
+@kernel
+def _resolve(
+    offsets: np.ndarray,
+    seconds: np.ndarray,
+    kwh: np.ndarray,
+    run: np.ndarray,
+    run_offset: np.ndarray,
+    run_revision: np.ndarray,
+) -> tuple[np.ndarray, ...]:
+    meters = len(offsets) - 1
+    kept_offsets = np.zeros(meters + 1, np.int64)
+    kept_seconds = np.empty(len(kwh), np.int64)
+    bought, sold = np.empty(len(kwh), np.float32), np.empty(len(kwh), np.float32)
+    flags, offset_minutes = np.empty(len(kwh), np.uint8), np.empty(len(kwh), np.int16)
+    counts, energy = np.zeros((meters, 3), np.int64), np.zeros((meters, 2))
+    kept = 0
+    for meter in range(meters):
+        readings = rows = conflicts = 0
+        total_bought = total_sold = 0.0
+        usual_copies = 1
+        row, end = offsets[meter], offsets[meter + 1]
+        while row < end:
+            after = row + 1
+            while after < end and seconds[after] == seconds[row]:
+                after += 1
+            offset = run_offset[run[row]]
+            if after == row + 1 and np.isfinite(kwh[row]):
+                first, second, flag, copies, present = kwh[row], np.float32(0), 0, 1, 1
+            else:
+                first, second, flag, copies, present = _settle(
+                    kwh[row:after], run[row:after], run_offset, run_revision, usual_copies
+                )
+            if offset != AMBIGUOUS_OFFSET:
+                usual_copies = max(copies, 1)
+            bought[kept] = max(first, 0) + max(second, 0)
+            sold[kept] = max(-first, 0) + max(-second, 0)
+            kept_seconds[kept], flags[kept], offset_minutes[kept] = seconds[row], flag, offset
+            total_bought += bought[kept]
+            total_sold += sold[kept]
+            rows += present
+            readings += (present > 0) + (flag & REPEATED_HOUR > 0)
+            conflicts += flag & CONFLICT > 0
+            kept += 1
+            row = after
+        kept_offsets[meter + 1] = kept
+        counts[meter, 0], counts[meter, 1], counts[meter, 2] = readings, rows - readings, conflicts
+        energy[meter, 0], energy[meter, 1] = total_bought, total_sold
+    return (
+        kept_offsets,
+        kept_seconds[:kept],
+        bought[:kept],
+        sold[:kept],
+        flags[:kept],
+        offset_minutes[:kept],
+        counts,
+        energy,
+    )
+
+
+@kernel
+def _settle(
+    kwh: np.ndarray,
+    run: np.ndarray,
+    run_offset: np.ndarray,
+    run_revision: np.ndarray,
+    usual_copies: int,
+) -> tuple[np.float32, np.float32, int, int, int]:
+    """Decide between the rows of one wall-clock stamp.
+
+    Returns the value, that of the other autumn hour (or 0), the flags, the copies of the winning
+    row, and the number of rows with a value.
+    """
+    best, present, flag = -1, 0, 0
+    for row in range(len(kwh)):
+        if np.isfinite(kwh[row]):
+            present += 1
+            if best < 0 or _outranks(row, best, kwh, run, run_revision):
+                best = row
+        elif np.isinf(kwh[row]):
+            flag = IMPOSSIBLE
+    if best < 0:
+        return np.float32(0), np.float32(0), flag | MISSING, 0, 0
+
+    offset, revision = run_offset[run[best]], run_revision[run[best]]
+    twin, copies = -1, 0  # the best row of the hour's other passing
+    for row in range(len(kwh)):
+        own = run_offset[run[row]]
+        if offset == AMBIGUOUS_OFFSET:
+            other_hour = kwh[row] != kwh[best]
+        else:
+            other_hour = _is_known(own) and _is_known(offset) and own != offset
+        if not other_hour:
+            copies += kwh[row] == kwh[best] and run_revision[run[row]] == revision
+        elif np.isfinite(kwh[row]) and (twin < 0 or _outranks(row, twin, kwh, run, run_revision)):
+            twin = row
+    # Equal values are two hours only if there are more copies than the meter's other stamps have.
+    settled = twin < 0 or run_revision[run[twin]] < revision
+    if offset == AMBIGUOUS_OFFSET and settled and copies > usual_copies:
+        twin = best
+
+    flag = 0 if twin < 0 else REPEATED_HOUR
+    for row in range(len(kwh)):
+        chosen = kwh[row] == kwh[best] or (twin >= 0 and kwh[row] == kwh[twin])
+        if np.isfinite(kwh[row]) and not chosen and run_revision[run[row]] == revision:
+            flag |= CONFLICT
+    return kwh[best], np.float32(0) if twin < 0 else kwh[twin], flag, copies, present
+
+
+@kernel
+def _outranks(
+    row: int, other: int, kwh: np.ndarray, run: np.ndarray, run_revision: np.ndarray
+) -> bool:
+    revision, other_revision = run_revision[run[row]], run_revision[run[other]]
+    return revision > other_revision or (revision == other_revision and kwh[row] > kwh[other])
+
+
+@kernel
+def _is_known(offset_minutes: int) -> bool:
+    return NO_OFFSET < offset_minutes < AMBIGUOUS_OFFSET

@@ -1,0 +1,104 @@
+"""Unpack runs into each meter's readings in time order."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from meterseg.block import offsets_of
+from meterseg.compiled import kernel
+from meterseg.errors import DataError
+from meterseg.readers.clock import EARLIEST_SECONDS, LATEST_SECONDS
+
+MAX_METER_READINGS = 20_000_000  # 38 years of minutes
+_BLOCK_READINGS = 1_000_000
+
+
+@dataclass(frozen=True)
+class RawSeries:
+    """Meter m owns readings `offsets[m]:offsets[m+1]`, repeats and all."""
+
+    ids: pa.Array
+    offsets: np.ndarray
+    seconds: np.ndarray
+    kwh: np.ndarray
+    run: np.ndarray  # each reading's row in `runs`, which holds its tags
+    runs: pa.Table
+    stray_stamps: np.ndarray  # per meter; these readings are left out
+
+    def tag(self, name: str) -> np.ndarray:
+        return self.runs[name].to_numpy().copy()
+
+
+def unpack(runs: pa.Table) -> Iterator[RawSeries]:
+    """Blocks of whole meters, by id, small enough to stay in the processor's cache."""
+    encoded = runs["meter_id"].dictionary_encode().combine_chunks()
+    by_id = pc.sort_indices(encoded.dictionary).to_numpy()
+    ids = encoded.dictionary.take(by_id)
+    meter = np.argsort(by_id)[encoded.indices.to_numpy()]
+    lengths = pc.list_value_length(runs["kwh"]).to_numpy()
+    readings = np.bincount(meter, lengths, len(ids)).astype(np.int64)
+    if readings.max(initial=0) > MAX_METER_READINGS:
+        raise DataError(
+            f"One meter has {readings.max():,} readings; the limit is {MAX_METER_READINGS:,}. "
+            "Check that the id column tells meters apart."
+        )
+    order = np.lexsort((runs["start"].to_numpy(), meter))
+    run_offsets = offsets_of(np.bincount(meter, minlength=len(ids)))
+    block_of = offsets_of(readings)[:-1] // _BLOCK_READINGS
+    edges = [*np.unique(block_of, return_index=True)[1], len(ids)]
+    for first, last in pairwise(edges):
+        owned = run_offsets[first : last + 1]
+        block = runs.take(order[owned[0] : owned[-1]])
+        values = block["kwh"].combine_chunks()
+        offsets, seconds, kwh, run = _expand(
+            owned - owned[0],
+            block["start"].to_numpy(),
+            block["step"].to_numpy(),
+            values.offsets.to_numpy(),
+            values.values.to_numpy(),
+        )
+        strays = readings[first:last] - np.diff(offsets)
+        yield RawSeries(ids[first:last], offsets, seconds, kwh, run, block, strays)
+
+
+@kernel
+def _expand(
+    run_offsets: np.ndarray,
+    starts: np.ndarray,
+    steps: np.ndarray,
+    value_offsets: np.ndarray,
+    values: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    offsets = np.zeros(len(run_offsets), np.int64)
+    seconds = np.empty(len(values), np.int64)
+    kwh = np.empty(len(values), np.float32)
+    run_of = np.empty(len(values), np.int32)
+    end = 0
+    for meter in range(len(run_offsets) - 1):
+        in_order, previous = True, 0
+        for run in range(run_offsets[meter], run_offsets[meter + 1]):
+            second, step = starts[run], steps[run]
+            for value in values[value_offsets[run] : value_offsets[run + 1]]:
+                if EARLIEST_SECONDS <= second < LATEST_SECONDS:
+                    seconds[end], kwh[end], run_of[end] = second, value, run
+                    in_order &= second >= previous
+                    previous = second
+                    end += 1
+                second += step
+        if not in_order:
+            own = slice(offsets[meter], end)
+            _sort_by_time(seconds[own], kwh[own], run_of[own])
+        offsets[meter + 1] = end
+    return offsets, seconds[:end], kwh[:end], run_of[:end]
+
+
+@kernel
+def _sort_by_time(seconds: np.ndarray, kwh: np.ndarray, run_of: np.ndarray) -> None:
+    order = np.argsort(seconds, kind="mergesort")
+    old_seconds, old_kwh, old_run = seconds.copy(), kwh.copy(), run_of.copy()
+    for new, old in enumerate(order):
+        seconds[new], kwh[new], run_of[new] = old_seconds[old], old_kwh[old], old_run[old]

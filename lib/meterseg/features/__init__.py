@@ -1,0 +1,1 @@
+"""A `MeterBlock` in, one row of features per meter out."""

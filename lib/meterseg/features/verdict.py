@@ -1,0 +1,41 @@
+"""Whether a meter can be segmented and, if not, why."""
+
+import numpy as np
+import pyarrow as pa
+
+from meterseg.block import MeterBlock
+from meterseg.cleaning.interval import fits_grid
+from meterseg.features.days import DayMatrix
+
+LABELLED = "labelled"
+OUTLIER = "outlier"
+REASONS = {
+    "no_readings": "no reading has a usable value and stamp",
+    "all_zero": "every reading is zero",
+    "unsupported_interval": "readings are not 1 to 60 minutes apart, in steps that divide a day",
+    "too_few_days": "too few valid days",
+    "no_import": "nothing is imported on its valid days",
+    "flat": "the load never varies",
+    OUTLIER: "unlike every segment",
+}
+
+_FLAT_RANGE = 1e-3
+
+
+def verdicts(block: MeterBlock, quality: pa.Table, days: DayMatrix, min_days: int) -> np.ndarray:
+    """The first reason that applies to each meter, or LABELLED."""
+    highest, lowest = np.zeros((2, len(block)), np.float32)
+    if (has_days := days.day_counts > 0).any():
+        starts = days.offsets[:-1][has_days] * days.slots
+        highest[has_days] = np.maximum.reduceat(days.kw.ravel(), starts)
+        lowest[has_days] = np.minimum.reduceat(days.kw.ravel(), starts)
+    interval = block.interval_minutes
+    applies = {
+        "no_readings": quality["readings"].to_numpy() == 0,
+        "all_zero": quality["import_kwh"].to_numpy() + quality["export_kwh"].to_numpy() == 0,
+        "unsupported_interval": ~fits_grid(interval) & (quality["readings"].to_numpy() > 1),
+        "too_few_days": days.day_counts < min_days,
+        "no_import": highest == 0,
+        "flat": highest - lowest <= _FLAT_RANGE * highest,
+    }
+    return np.select(list(applies.values()), list(applies), LABELLED)

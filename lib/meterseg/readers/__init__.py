@@ -1,0 +1,1 @@
+"""Files in, packed runs of readings out."""

@@ -1,0 +1,1 @@
+"""Run folders, their manifests and stored models."""

@@ -1,0 +1,1 @@
+"""From per-meter summaries and a clustering to named, lasting segments."""

@@ -1,0 +1,57 @@
+"""The feature sets that a fleet can be clustered on.
+
+Each gives an array (meters, 1 + FOLDS, width): the meter's vector from all of its days, then from
+all but one fold of them. How far those differ is what `confidence` rests on.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from meterseg.features.days import FOLDS, DayMatrix, ratio
+from meterseg.features.load import daypart_kw, or_other_day_type
+from meterseg.features.nmf import Factors
+
+
+@dataclass(frozen=True)
+class Household:
+    """What is known of a block's usable meters by the time that their vectors are made."""
+
+    days: DayMatrix
+    is_rest_day: np.ndarray
+    factors: Factors
+
+
+@dataclass(frozen=True)
+class FeatureSet:
+    vectors: Callable[[Household], np.ndarray]
+    weight: float = 1.0  # its variance, beside that of the sets it is joined with
+    z_scored: bool = False  # whether its columns are first given equal variance
+
+
+def _shape(homes: Household) -> np.ndarray:
+    """Square roots of each slot's share of a standard week, which leaves size out."""
+    profiles = homes.days.replicate_means(homes.days.kw, homes.is_rest_day, 2)
+    week = or_other_day_type(profiles) * np.float32([[5], [2]])
+    return _root_shares(week.reshape(len(week), 1 + FOLDS, 2 * homes.days.slots))
+
+
+def _nmf(homes: Household) -> np.ndarray:
+    return _root_shares(homes.days.replicate_means(homes.factors.daily_kw)[:, :, 0])
+
+
+def _dayparts(homes: Household) -> np.ndarray:
+    """Wang et al.'s four features: mean kW in each quarter of the day."""
+    return np.nan_to_num(homes.days.replicate_means(daypart_kw(homes.days.kw))[:, :, 0])
+
+
+def _root_shares(amounts: np.ndarray) -> np.ndarray:
+    return np.sqrt(ratio(amounts, amounts.sum(axis=-1, keepdims=True), 0).clip(min=0))
+
+
+FEATURE_SETS = {
+    "shape": FeatureSet(_shape),
+    "nmf": FeatureSet(_nmf, weight=0.05),
+    "dayparts": FeatureSet(_dayparts, z_scored=True),
+}

@@ -1,0 +1,54 @@
+"""Small statistics that tasks return and the driver adds up, in any order, to the same bits."""
+
+from collections.abc import Iterable
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+Tally = dict[Any, Any]
+"""Nested dictionaries whose leaves are integers or integer arrays."""
+
+_UNIT = 1e-5
+
+
+def fixed(values: np.ndarray) -> np.ndarray:
+    """As whole multiples of a small unit: integer sums, unlike float sums, ignore their order."""
+    return np.rint(np.asarray(values, np.float64) / _UNIT).astype(np.int64)
+
+
+def unfixed(total: Any) -> Any:
+    return total * _UNIT
+
+
+class Largest:
+    """A leaf that keeps the maximum instead of the sum."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def __add__(self, other: "Largest") -> "Largest":
+        return Largest(np.maximum(self.value, other.value))
+
+
+def add(left: Any, right: Any) -> Any:
+    if left is None or right is None:
+        return right if left is None else left
+    if isinstance(left, dict):
+        return {key: add(left.get(key), right.get(key)) for key in left | right}
+    return left + right
+
+
+def add_all(parts: Iterable[Any]) -> Any:
+    return reduce(add, parts, None)
+
+
+def counts(values: np.ndarray) -> Tally:
+    distinct, occurrences = np.unique(values, return_counts=True)
+    return dict(zip(distinct.tolist(), occurrences.tolist(), strict=True))
+
+
+def sums_by(groups: np.ndarray, values: np.ndarray, group_count: int) -> np.ndarray:
+    """Fixed-point sums of the rows of `values` in each group."""
+    units = fixed(values)
+    return np.array([units[groups == group].sum(axis=0) for group in range(group_count)])
