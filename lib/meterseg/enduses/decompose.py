@@ -1,0 +1,157 @@
+"""Split a block of meters into end uses, with a trained model or without one."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from meterseg.block import MeterBlock, count_in
+from meterseg.config import Settings
+from meterseg.enduses.homes import Homes, gross_load
+from meterseg.enduses.hours import SOLAR, WEATHER_REACH_DAYS, Hours, on_intervals
+from meterseg.enduses.methods import ByTemperature, ByTimeOfDay, Method, shares_of
+from meterseg.enduses.routine import always_on_kw
+from meterseg.enduses.stored import load_method, read_model
+from meterseg.errors import DataError, SettingsError
+from meterseg.features.days import Columns, ratio
+from meterseg.readers.side_files import Weather
+from meterseg.tally import Tally, counts, fixed
+
+__all__ = ["SPLIT", "Decomposer", "EndUses", "read_model", "warnings"]
+
+SPLIT = "split"
+MIN_DAYS = 7
+_UNSPLIT = {
+    "no_station": "have no station in --weather; name it in the `station` column of --meters",
+    "no_weather": f"have temperatures on fewer than {MIN_DAYS} of their valid days; "
+    "give --weather that covers the readings' dates",
+    "too_few_days": f"have fewer than {MIN_DAYS} valid days on which the load varies",
+}
+_EQUIPMENT = {"heating": "has_electric_heating", "cooling": "has_cooling"}
+_EQUIPPED_SHARE = 0.03
+
+
+@dataclass(frozen=True)
+class EndUses:
+    kwh: dict[str, np.ndarray]  # on the block's grid; the uses minus `solar` give the net reading
+    summary: Columns  # per meter. Where `end_use_status` is not SPLIT, all load is in `other`.
+    tally: Tally
+
+
+@dataclass(frozen=True)
+class Decomposer:
+    method: Method
+
+    @classmethod
+    def of(cls, stored: dict[str, Any] | None, has_weather: bool) -> Decomposer:
+        if stored is None:
+            return cls(ByTemperature() if has_weather else ByTimeOfDay())
+        method = load_method(stored)
+        if method.needs_weather and not has_weather:
+            raise SettingsError(
+                "This end-use model was trained with temperatures and needs them. "
+                "Give --weather FILE, or train a model without it."
+            )
+        return cls(method)
+
+    @property
+    def uses(self) -> tuple[str, ...]:
+        return (*self.method.uses, SOLAR)
+
+    def apply(
+        self,
+        block: MeterBlock,
+        weather: Weather | None,
+        stations: np.ndarray | None,
+        attributes: pa.Table | None,
+        settings: Settings,
+    ) -> EndUses:
+        weather = weather if self.method.needs_weather else None
+        if weather is not None and stations is None:
+            stations = weather.station_of(None, len(block))
+        homes = gross_load(block, weather, stations, attributes, settings)
+        hours = homes.hours
+        status = _status(hours, None if weather is None else stations)
+        rows = (status == SPLIT)[hours.meter] & hours.has_weather
+        split = self.method.split(hours.of_days(rows))
+        weights = split.weights
+        if not rows.all():
+            weights = np.zeros((len(weights), *hours.kw.shape), np.float32)
+            weights[:, rows] = split.weights
+        shares = dict(zip(self.method.uses, shares_of(weights), strict=True))
+        kwh = {use: on_intervals(block, share, homes.gross_kwh) for use, share in shares.items()}
+        kwh[SOLAR] = homes.solar_kwh
+        totals = {use: _meter_totals(block, values) for use, values in kwh.items()}
+        tally = {
+            "meters_by_end_use_status": counts(status),
+            "days_without_weather": int(((status == SPLIT)[hours.meter] & ~rows).sum()),
+            "meters_with_solar": int(homes.has_solar.sum()),
+            "kwh_by_end_use": {use: int(fixed(total).sum()) for use, total in totals.items()},
+        }
+        summary = {
+            "end_use_status": status,
+            "end_use_days": count_in(hours.offsets, rows),
+            **_summary(homes, totals, status == SPLIT),
+            **split.traits,
+        }
+        return EndUses(kwh, summary, tally)
+
+
+def warnings(tally: Tally) -> list[str]:
+    """From the summed tallies. Raises if the weather fits no meter at all."""
+    statuses = tally.get("meters_by_end_use_status", {})
+    for reason in ("no_weather", "no_station"):
+        if statuses.get(reason) and not statuses.get(SPLIT):
+            raise DataError(
+                f"No load can be split: {statuses[reason]:,} meters {_UNSPLIT[reason]}."
+            )
+    notes = [
+        f"{statuses[reason]:,} meters {cause}. All of their load is counted as `other`."
+        for reason, cause in _UNSPLIT.items()
+        if statuses.get(reason)
+    ]
+    if days := tally.get("days_without_weather"):
+        notes.append(
+            f"{days:,} meter-days have no temperatures within {WEATHER_REACH_DAYS} days in "
+            "--weather. All of their load is counted as `other`."
+        )
+    return notes
+
+
+def _status(hours: Hours, stations: np.ndarray | None) -> np.ndarray:
+    applies = {
+        "too_few_days": count_in(hours.offsets, hours.sound) < MIN_DAYS,
+        "no_station": np.zeros(len(hours), bool) if stations is None else stations < 0,
+        "no_weather": count_in(hours.offsets, hours.sound & hours.has_weather) < MIN_DAYS,
+    }
+    return np.select(list(applies.values()), list(applies), SPLIT)
+
+
+def _meter_totals(block: MeterBlock, kwh: np.ndarray) -> np.ndarray:
+    offsets, totals = block.meter_value_offsets, np.zeros(len(block))
+    if (read := np.diff(offsets) > 0).any():
+        totals[read] = np.add.reduceat(np.fmax(kwh, 0), offsets[:-1][read], dtype=np.float64)
+    return totals
+
+
+def _summary(homes: Homes, totals: Columns, split: np.ndarray) -> Columns:
+    """Shares are of the gross load. What is unknown is NaN."""
+    gross_kwh = np.sum([total for use, total in totals.items() if use != SOLAR], axis=0)
+    columns = {}
+    for use, total in totals.items():
+        columns[f"{use}_kwh"] = total
+        columns[f"{use}_share"] = ratio(total, gross_kwh * (split | (use == SOLAR)))
+    hours = homes.hours
+    floor_kw = always_on_kw(hours, hours.kw)
+    daily_kwh = np.minimum(hours.kw, floor_kw[hours.meter, None]).sum(axis=1, keepdims=True)
+    share = ratio(*hours.sums(np.hstack([daily_kwh, hours.kw.sum(1, keepdims=True)]))[0][:, 0].T)
+    columns["always_on_kw"] = np.where(split, floor_kw, np.nan)
+    columns.setdefault("always_on_kwh", np.where(split, share * gross_kwh, np.nan))
+    columns.setdefault("always_on_share", np.where(split, share, np.nan))
+    for use, flag in _EQUIPMENT.items():
+        if use in totals:
+            columns[flag] = split & (columns[f"{use}_share"] >= _EQUIPPED_SHARE)
+    return columns | {"has_solar": homes.has_solar}
