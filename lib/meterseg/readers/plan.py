@@ -2,6 +2,10 @@
 
 from dataclasses import dataclass
 
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pyarrow.csv import open_csv
+
 from meterseg.config.input import InputSettings
 from meterseg.readers.files import DataFile, list_files
 from meterseg.readers.parquet import ParquetSource, is_parquet
@@ -25,6 +29,20 @@ class InputPlan:
     @property
     def estimated_readings(self) -> int:
         return round(self.size_bytes * self.source.readings_per_byte)
+
+    @property
+    def column_names(self) -> list[str]:
+        """The input's own column names."""
+        return self._schema().names
+
+    @property
+    def numeric_columns(self) -> list[str]:
+        """The columns that hold numbers, and so can be read as `value_column`."""
+        return [field.name for field in self._schema() if pa.types.is_floating(field.type)]
+
+    def _schema(self) -> pa.Schema:
+        with self.files[0].location.open() as stream:
+            return pq.read_schema(stream) if is_parquet(self.files[0]) else open_csv(stream).schema
 
     def tasks(self, cores: int, split_megabytes: float | None = None) -> list[list[Split]]:
         """Neighbouring splits, in groups of about equal size that fill whole waves of cores."""
