@@ -19,6 +19,9 @@ _SILHOUETTE_POINTS = 1000
 _SHARPEST_ELBOW = 100.0
 STABLE, _DISSOLVED = 0.75, 0.5  # Hennig's marks for a cluster's Jaccard index
 _LEAST_GAIN = 0.02  # of the total variance, for one more segment
+_LEAST_EXPLAINED = 1 / 3  # of the total variance, for two segments to be the whole story
+_LU_MOST_K = 10
+_NEAR_SHARPEST = 0.8
 _UNSTABLE, _STEADY, _USEFUL, _NATURAL = range(4)
 
 
@@ -66,7 +69,8 @@ def survey(seeder: Seeder, settings: ClusteringSettings) -> tuple[list[Evidence]
     cloud, rng = seeder.cloud, seeder.rng
     n = len(cloud)
     by_validity = settings.k_rule == "validity"
-    most = max(1, min(settings.max_k, int(n**0.5) if by_validity else n // 2))
+    published = {"validity": int(n**0.5), "elbow-dbi": _LU_MOST_K}.get(settings.k_rule, n)
+    most = max(1, min(settings.max_k, published, n // 2))
     fits = [cloud.points.mean(axis=0, keepdims=True, dtype=np.float64)]
     for _ in distinct_rows(cloud.points, most + 1)[1:]:  # one K beyond, for the last elbow
         fits.append(descend(cloud, seeder.one_more(fits[-1]))[0])
@@ -90,14 +94,27 @@ def survey(seeder: Seeder, settings: ClusteringSettings) -> tuple[list[Evidence]
 
 
 def preferences(table: list[Evidence], k_rule: str) -> list[int]:
-    """The values of K whose segments are all large enough, the best first. K = 1 comes last.
-
-    The finest natural grouping wins. Real homes seldom have one, and then the finest stable
-    division whose last segment still explains something.
-    """
+    """The values of K whose segments are all large enough, the best first. K = 1 comes last."""
     rows = [row for row in table[1:] if row.smallest_share >= SMALLEST_SHARE]
     if k_rule == "validity":
-        return [row.k for row in sorted(rows, key=lambda row: -(row.validity or 0))] + [1]
+        ranked = sorted(rows, key=lambda row: -(row.validity or 0))
+    else:
+        ranked = _by_elbow_and_dbi(rows) if k_rule == "elbow-dbi" else _by_evidence(rows, table)
+    return [row.k for row in ranked] + [1]
+
+
+def _by_elbow_and_dbi(rows: list[Evidence]) -> list[Evidence]:
+    """Lu et al. read both curves by eye. The elbow leads, and DBI decides between close ones."""
+    sharp = _NEAR_SHARPEST * max((row.elbow or 0 for row in rows), default=0)
+    return sorted(rows, key=lambda row: (-min(row.elbow or 0, sharp), row.dbi or 0))
+
+
+def _by_evidence(rows: list[Evidence], table: list[Evidence]) -> list[Evidence]:
+    """The finest natural grouping wins.
+
+    Real homes seldom have one, and then the finest stable division whose last segment still
+    explains something.
+    """
     best_silhouette = max((row.silhouette or 0 for row in rows), default=0)
     best_dbi = max(min((row.dbi or 0 for row in rows), default=0), 1e-9)
 
@@ -109,7 +126,8 @@ def preferences(table: list[Evidence], k_rule: str) -> list[int]:
         gains = table[row.k - 2].sse - row.sse >= _LEAST_GAIN * table[0].sse
         excess_dbi = (row.dbi or 0) / best_dbi - 1 if width >= 0.9 * best_silhouette else np.inf
         if row.k == 2:  # nearly every real fleet bends here, so this K has to show more
-            natural = elbow >= 3 and width >= 0.45
+            explained = 1 - row.sse / table[0].sse
+            natural = elbow >= 3 and width >= 0.45 and (explained >= _LEAST_EXPLAINED or elbow >= 5)
         else:
             sharp = elbow >= (3 if gains else 5)
             best_separated = excess_dbi <= (0.15 if elbow >= 1.5 else 0.05) and weakest >= STABLE
@@ -118,7 +136,7 @@ def preferences(table: list[Evidence], k_rule: str) -> list[int]:
             return _NATURAL, row.k
         return (_USEFUL, row.k) if gains or elbow >= 3 else (_STEADY, -row.k)
 
-    return [row.k for row in sorted(rows, key=rank, reverse=True)] + [1]
+    return sorted(rows, key=rank, reverse=True)
 
 
 def _elbow(before: float, at: float, after: float) -> float:

@@ -1,4 +1,4 @@
-"""Points laid out for vector instructions, and the distances and sums taken over them.
+"""Points laid out for vector instructions, and the distances taken over them.
 
 The loops run across points, never across a point's features. So each point gets the same
 operations in the same order, whatever block it is in, and its results agree to the last bit.
@@ -8,7 +8,7 @@ import numpy as np
 
 from meterseg.compiled import kernel
 
-_TILE_POINTS = 192  # a tile of 53 features stays in the first-level cache
+_TILE_POINTS = 1120  # long loops, a tile in the second-level cache, and rows that do not alias
 _LANES = 32
 _UNROLL = 4
 
@@ -63,12 +63,6 @@ class Cloud:
 
     def sse(self, centres: np.ndarray) -> float:
         return float(self.squares(centres).min(axis=0).sum(dtype=np.float64))
-
-    def integer_sums(self, weights: np.ndarray) -> np.ndarray:
-        """(K, d) sums of weight x point, each term rounded. `weights` is (K, padded_size)."""
-        sums = np.zeros((len(weights), self.tiles.shape[1]), np.int64)
-        _add_rounded(self.tiles, weights, sums)
-        return sums[:, : self.points.shape[1]]
 
 
 def distinct_rows(points: np.ndarray, enough: int) -> list[int]:
@@ -151,16 +145,3 @@ def fill_cheapest(
             best, lowest = labels[i], least[i]
             labels[i] = label if cost < lowest else best
             least[i] = cost if cost < lowest else lowest
-
-
-@kernel
-def _add_rounded(tiles: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
-    count, features, width = tiles.shape
-    for t in range(count):
-        for k in range(len(weights)):
-            weight = weights[k, t * width : (t + 1) * width]
-            for j in range(features):
-                total = np.int64(0)
-                for i in range(width):
-                    total += np.int32(np.rint(weight[i] * tiles[t, j, i]))
-                sums[k, j] += total

@@ -19,6 +19,7 @@ from meterseg.errors import DataError
 __all__ = ["SampleFit", "fit_sample", "refine"]
 
 _RARE_SHARE = 0.005  # with K fixed, a group this large may have a centre
+_FEWEST_MEMBERS = 3  # in a tiny fleet, one odd meter is over 2%
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ def _least_members(size: int, sample: Cloud, settings: ClusteringSettings) -> in
     if settings.k is not None:
         screened = settings.outliers == "isolation" and size >= outliers.SMALLEST_FLEET
         return 1 + min(outliers.HANDFUL, size // (4 * settings.k)) if screened else 0
-    least = choice.SMALLEST_SHARE * len(sample)
+    least = max(choice.SMALLEST_SHARE * len(sample), min(_FEWEST_MEMBERS, len(sample) // 3))
     if len(sample) >= settings.sample_size:  # the fleet is larger, so allow for sampling error
         least += 3 * least**0.5
     return ceil(least * size / len(sample))

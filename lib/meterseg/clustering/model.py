@@ -8,12 +8,12 @@ from typing import Any, Literal
 import numpy as np
 
 from meterseg.clustering.cloud import Cloud, column_minima
+from meterseg.clustering.sums import UNIT, weighted_sums
+from meterseg.compiled import kernel
 
 # Columns of the statistics after the d coordinate sums.
 _WEIGHT, _LOSS, _MEMBERS = -3, -2, -1
-# No term exceeds 2^30, so int64 holds the sums of eight billion points.
-_UNIT = 2.0**30
-_CHUNK_POINTS = 6144
+_CHUNK_POINTS = 11_200
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,17 +50,8 @@ class ClusterModel:
         inside = np.sqrt(least, dtype=np.float64) <= radius
         inside[len(cloud) :] = False
         _, weights = self._shares(squares, labels, least)
-        if not inside.all():  # assigned, not multiplied: an outlier's distance may be infinite
-            weights[:, ~inside] = squares[:, ~inside] = 0
-        weights *= np.float32(_UNIT)
-        return np.column_stack(
-            [
-                cloud.integer_sums(weights * np.float32(1 / reach)),
-                _rounded_sum(weights),
-                _rounded_sum(weights * (squares * np.float32(reach**-2))),
-                np.bincount(labels[inside], minlength=len(self.centres)),
-            ]
-        )
+        members = np.bincount(labels[inside], minlength=len(self.centres))
+        return np.column_stack([weighted_sums(cloud, weights, squares, inside, reach), members])
 
     def updated(self, statistics: np.ndarray) -> "ClusterModel":
         """The model one step on. A centre that drew no weight stays where it is."""
@@ -70,7 +61,7 @@ class ClusterModel:
 
     def losses(self, statistics: np.ndarray) -> np.ndarray:
         """Each cluster's part of the SSE, or of fuzzy C-means' J, from this model's statistics."""
-        return statistics[:, _LOSS] * (self._bounds()[1] ** 2 / _UNIT)
+        return statistics[:, _LOSS] * (self._bounds()[1] ** 2 / UNIT)
 
     @staticmethod
     def members(statistics: np.ndarray) -> np.ndarray:
@@ -115,15 +106,12 @@ class ClusterModel:
             return chosen, chosen
         # Ratios to the nearest centre are at most one, so no power of them overflows. Their
         # floor keeps the powers clear of denormal numbers, which are slow.
-        tiny, power = np.float32(1e-30), 1 / (self.fuzziness - 1)
-        ratios = (np.minimum(least, 1 / tiny) + tiny) / (squares + tiny)
-        np.maximum(ratios, np.float32(1e-12 ** (1 / max(power, 1))), out=ratios)
-        shares = np.exp(np.log(ratios) * np.float32(power))
+        power = 1 / (self.fuzziness - 1)
+        ratios = _ratios(squares, least, np.float32(1e-12 ** (1 / max(power, 1))))
+        shares = _power(ratios, power)
         total = shares.sum(axis=0)
-        shares /= total
         # u^m = u * u^(m-1), and u^(m-1) = ratio / total^(m-1): one power per point, not K.
-        ratios *= shares
-        ratios *= np.exp(np.log(total) * np.float32(1 - self.fuzziness))
+        _normalise(shares, ratios, total, _power(total, 1 - self.fuzziness))
         return shares, ratios
 
 
@@ -133,5 +121,31 @@ def chunks(points: np.ndarray) -> Iterator[Cloud]:
         yield Cloud(points[start : start + _CHUNK_POINTS])
 
 
-def _rounded_sum(terms: np.ndarray) -> np.ndarray:
-    return np.rint(terms).sum(axis=1, dtype=np.int64)
+def _power(values: np.ndarray, exponent: float) -> np.ndarray:
+    """numpy's own float32 power uses no vector instructions on most processors."""
+    if exponent in (-1, 1, 2):
+        return values ** int(exponent)
+    powers = np.log(values)
+    powers *= np.float32(exponent)
+    return np.exp(powers, out=powers)
+
+
+@kernel
+def _ratios(squares: np.ndarray, least: np.ndarray, floor: np.float32) -> np.ndarray:
+    ratios, tiny, huge = np.empty_like(squares), np.float32(1e-30), np.float32(1e30)
+    for k in range(len(squares)):
+        for i in range(len(least)):
+            ratio = ((least[i] if least[i] < huge else huge) + tiny) / (squares[k, i] + tiny)
+            ratios[k, i] = ratio if ratio > floor else floor
+    return ratios
+
+
+@kernel
+def _normalise(
+    shares: np.ndarray, ratios: np.ndarray, total: np.ndarray, factor: np.ndarray
+) -> None:
+    """Turn `shares` into memberships and `ratios` into weights."""
+    for k in range(len(shares)):
+        for i in range(len(total)):
+            shares[k, i] /= total[i]
+            ratios[k, i] *= shares[k, i] * factor[i]

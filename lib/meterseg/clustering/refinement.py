@@ -60,7 +60,8 @@ def _split_widest(
 ) -> ClusterModel:
     """Put each empty centre just beside one with a large loss, whose points they then share."""
     centres = model.centres.copy()
-    widest = np.argsort(-losses, kind="stable")[: np.count_nonzero(losses * members)]
+    spread = losses * (members > 0)  # a fuzzy cluster has a loss even without members
+    widest = np.argsort(-spread, kind="stable")[: np.count_nonzero(spread)]
     rng = np.random.default_rng(0)
     for spare, donor in zip(empty, widest, strict=False):
         direction = rng.standard_normal(centres.shape[1])

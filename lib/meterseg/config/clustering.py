@@ -18,8 +18,8 @@ class ClusteringSettings(Section):
     seed: int = Field(0, ge=0)
     max_k: int = Field(15, ge=2, le=50)
     """The largest K that is tried when K is chosen."""
-    k_rule: Literal["evidence", "validity"] = "evidence"
-    """How K is chosen: by elbow, separation and stability, or by Zhang et al.'s index E alone."""
+    k_rule: Literal["evidence", "elbow-dbi", "validity"] = "evidence"
+    """How K is chosen: by all the evidence, by Lu et al.'s elbow and DBI, or by Zhang et al.'s E."""
     seeding: Seeding = "dpso"
     """Where the first centres come from. `single` and `ward` are linkage trees."""
     outliers: Literal["isolation", "density", "none"] = "isolation"
