@@ -1,0 +1,1 @@
+"""Recognise what is plugged into a circuit from its days of load."""

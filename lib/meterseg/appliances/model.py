@@ -1,0 +1,116 @@
+"""A trained appliance model: how it is applied and how it is stored."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from meterseg.appliances.additive import Additive
+from meterseg.appliances.circuits import in_use, only, to_watts
+from meterseg.appliances.evidence import evidence_of, softmax, with_neighbours
+from meterseg.appliances.familiar import Familiar
+from meterseg.appliances.paper import BoostedTrees
+from meterseg.appliances.traits import NAMES, describe
+from meterseg.block import DAY_MINUTES, count_in
+from meterseg.errors import DataError
+from meterseg.features.days import DayMatrix
+
+FORMAT_VERSION = 1
+SLOT_MINUTES = (15, 30, 60)
+IDLE, UNFAMILIAR = -1, -2
+_KIND = "appliances"
+_SCORERS = {"traits": Additive, "paper": BoostedTrees, "paper-days": BoostedTrees}
+
+
+class Scorer(Protocol):
+    def scores(self, watts: np.ndarray, traits: np.ndarray) -> np.ndarray: ...
+
+    def importance(self, watts: np.ndarray, traits: np.ndarray) -> dict[str, float]: ...
+
+
+@dataclass(frozen=True)
+class Answers:
+    """For days or for circuits."""
+
+    kind: np.ndarray  # an index into the types, or IDLE or UNFAMILIAR
+    scores: np.ndarray  # (answers, types)
+
+    def probability(self, sharpness: float) -> np.ndarray:
+        """That the answer is right; zero where there is none."""
+        return np.where(self.kind >= 0, softmax(sharpness * self.scores).max(axis=1), 0)
+
+
+@dataclass(frozen=True)
+class ApplianceModel:
+    method: str
+    types: tuple[str, ...]
+    slot_minutes: int
+    scorer: Scorer
+    familiar: Familiar
+    day_sharpness: float = 1.0  # these scale the scores, so that probabilities hold on new circuits
+    circuit_sharpness: float = 1.0
+
+    def classify(self, days: DayMatrix, neighbour_days: int) -> tuple[Answers, Answers]:
+        """The answers for each day and for each circuit."""
+        used = in_use(days)
+        active = only(days, used)
+        watts = to_watts(active)
+        traits = describe(watts)
+        scores = self.scorer.scores(watts, traits)
+
+        pooled = np.nan_to_num(active.means(evidence_of(scores)))
+        best = pooled.argmax(axis=1)
+        accepted = count_in(active.offsets, self.familiar.accepts(traits, best[active.meter]))
+        reasons = [active.day_counts == 0, 2 * accepted < active.day_counts]
+        circuits = Answers(np.select(reasons, [IDLE, UNFAMILIAR], best), pooled)
+
+        scores = with_neighbours(scores, active.offsets, neighbour_days)
+        best = scores.argmax(axis=1)
+        daily = Answers(np.full(len(used), IDLE), np.zeros((len(used), len(self.types))))
+        daily.kind[used] = np.where(self.familiar.accepts(traits, best), best, UNFAMILIAR)
+        daily.scores[used] = scores
+        return daily, circuits
+
+    def to_json(self) -> dict[str, Any]:
+        arrays = {
+            part: {name: array.tolist() for name, array in vars(getattr(self, part)).items()}
+            for part in ("scorer", "familiar")
+        }
+        return {"format_version": FORMAT_VERSION, "kind": _KIND, **vars(self), **arrays}
+
+    @classmethod
+    def from_json(cls, document: dict[str, Any], origin: str) -> ApplianceModel:
+        if document.get("kind") != _KIND:
+            raise DataError(f"{origin} is no appliance model. Give one from train-appliances.")
+        if document.get("format_version") != FORMAT_VERSION:
+            raise DataError(f"{origin} is from another version of meterseg. Train it again.")
+        try:
+            types = tuple(map(str, document["types"]))
+            minutes = SLOT_MINUTES[SLOT_MINUTES.index(document["slot_minutes"])]
+            sizes = {"G": len(types), "S": DAY_MINUTES // minutes, "T": len(NAMES), "2": 2}
+            return cls(
+                document["method"],
+                types,
+                minutes,
+                _checked(_SCORERS[document["method"]], document["scorer"], sizes),
+                _checked(Familiar, document["familiar"], sizes),
+                float(document["day_sharpness"]),
+                float(document["circuit_sharpness"]),
+            )
+        except (KeyError, TypeError, ValueError):
+            raise DataError(f"The model in {origin} is damaged. Train it again.") from None
+
+
+def _checked(part: Any, lists: dict[str, Any], sizes: dict[str, int]) -> Any:
+    """Kernels do not check their indices, so axes that share a letter must agree in size."""
+    arrays = {name: np.array(lists[name], np.float64) for name in part.shapes}
+    for name, array in arrays.items():
+        axes = zip(part.shapes[name], array.shape, strict=True)
+        agree = all(sizes.setdefault(letter, size) == size for letter, size in axes)
+        if not (agree and np.isfinite(array).all()):
+            raise ValueError(name)
+    if not (built := part(**arrays)).is_sound():
+        raise ValueError(part)
+    return built
