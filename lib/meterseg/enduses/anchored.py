@@ -13,18 +13,19 @@ import numpy as np
 
 from meterseg.compiled import kernel, simd_kernel
 from meterseg.enduses.hours import OTHER, Hours
+from meterseg.enduses.routine import always_on_kw
 from meterseg.features.days import ratio
 from meterseg.features.temperature import describe_weather
 
 USES = ("cooling", "heating", "water_heating", OTHER)
 
-_HEATING_RANGE_C, _USUAL_HEATING_C = (8.0, 20.0), 15.0
-_COOLING_RANGE_C, _USUAL_COOLING_C = (12.0, 26.0), 18.0
+_HEATING_RANGE_C, _USUAL_HEATING_C = (8.0, 20.0), 17.0
+_COOLING_RANGE_C, _USUAL_COOLING_C = (12.0, 22.0), 18.0
 _MILD_DAY_SHARE = 0.1  # with fewer days beyond it, the readings don't show a balance temperature
-_KNEE_C = (2.0, 4.0)  # heating, cooling: sun and occupants blur the moment at which each starts
-_LEAST_SLOPE = (0.02, 0.01)  # per degree, as a share of the load; lighting alone gives less
-_FOLLOW = 1.0
-_BURST = 0.5
+_KNEE_C = 5.0  # sun and occupants blur the temperature at which heating and cooling start
+_LEAST_HEATING_SLOPE = 0.015  # per degree, as a share of the load; lighting alone gives less
+_LEAST_COOLING_SLOPE = 0.005
+_SMOOTH, _ROUGH = 0.52, 0.67  # hourly change of the residual, over its size
 _PASSES = 4
 _SWEEPS = 30
 _TIMER_HOURS = np.array([22, 23, 0, 1, 2, 3, 4, 5])
@@ -43,18 +44,18 @@ class Anchored:
 def split_by_temperature(hours: Hours) -> Anchored:
     """Every day must have its temperatures."""
     assert hours.celsius is not None
-    # Walls delay and soften the weather.
-    recent_c = sum(hours.shifted(hours.celsius, 2)[:3]) / np.float32(3)
-    felt_c = np.float32(0.7) * recent_c + np.float32(0.3) * hours.celsius.mean(1, keepdims=True)
+    felt_c = sum(hours.shifted(hours.celsius, 2)[:3]) / np.float32(3)  # walls delay the weather
     heating_c, cooling_c = _balance_temperatures(hours)
-    cold = _degrees(heating_c[hours.meter, None] - felt_c, _KNEE_C[0])
-    hot = _degrees(felt_c - cooling_c[hours.meter, None], _KNEE_C[1])
-    fitted = _fit(hours.offsets, hours.sound, hours.rest, hours.kw, cold, hot, _BURST)
-    cooling, heating, routine = fitted
-    thermal = cooling + heating
-    lasting = _without_bursts(hours, hours.kw - thermal - routine)
-    trust = thermal**2 / (thermal**2 + (np.float32(_FOLLOW) * routine) ** 2 + np.float32(1e-12))
-    running = np.minimum(thermal + trust * lasting, hours.kw - 0.5 * routine).clip(min=0)
+    cold = _degrees(heating_c[hours.meter, None] - felt_c)
+    hot = _degrees(felt_c - cooling_c[hours.meter, None])
+    fitted = _fit(hours.offsets, hours.sound, hours.rest, hours.kw, cold, hot)
+    thermal, routine = fitted[0] + fitted[1], fitted[2]
+    residual = hours.kw - thermal - routine
+    lasting = without_bursts(hours, residual)
+    hidden = _hidden_in_routine(hours, routine, residual)
+    trust = thermal**2 / (thermal**2 + (0.1 * routine) ** 2 + np.float32(1e-12))
+    room = hours.kw - 0.8 * (routine - hidden)
+    running = np.minimum(thermal + trust * (lasting + hidden), room).clip(min=0)
     kw = np.empty((len(USES), *hours.kw.shape), np.float32)
     kw[:2] = fitted[:2] * (running / np.maximum(thermal, np.float32(1e-12)))
     remaining = (hours.kw - running).clip(min=0)
@@ -63,23 +64,38 @@ def split_by_temperature(hours: Hours) -> Anchored:
     return Anchored(kw, fitted, lasting, heating_c, cooling_c)
 
 
-def _without_bursts(hours: Hours, kw: np.ndarray) -> np.ndarray:
+def _hidden_in_routine(hours: Hours, routine: np.ndarray, residual: np.ndarray) -> np.ndarray:
+    """Heating and cooling that also run on mild days, which the fit takes for routine.
+
+    A building departs from the fit smoothly and its occupants abruptly. So in a smooth home, the
+    routine is no more than the load of its quietest days.
+    """
+    earlier, _, later = hours.shifted(residual, 1)
+    change = np.minimum(abs(residual - earlier), abs(residual - later))
+    change_kw, size_kw = (hours.quantiles(kw, 0.5).mean(axis=1) for kw in (change, abs(residual)))
+    roughness = ratio(change_kw, size_kw, 1)
+    smoothness = ((_ROUGH - roughness) / (_ROUGH - _SMOOTH)).clip(0, 1).astype(np.float32)
+    quiet = 0.6 * hours.quantiles(hours.kw, 0.05) + 0.4 * always_on_kw(hours)[:, None]
+    return smoothness[hours.meter, None] * (routine - quiet[hours.meter]).clip(min=0)
+
+
+def without_bursts(hours: Hours, kw: np.ndarray) -> np.ndarray:
     """A morphological opening, which removes peaks that are under three hours wide."""
     low = np.minimum.reduce(hours.shifted(kw, 1))
-    return np.maximum.reduce(hours.shifted(low, 1))
+    return np.minimum(np.maximum.reduce(hours.shifted(low, 1)), kw)
 
 
 def _balance_temperatures(hours: Hours) -> tuple[np.ndarray, np.ndarray]:
     """Per meter, from a change-point fit of daily load. NaN where the load doesn't respond."""
-    days = replace(hours, kw=_without_bursts(hours, hours.kw)).of_days(hours.sound)
+    days = replace(hours, kw=without_bursts(hours, hours.kw)).of_days(hours.sound)
     assert days.celsius is not None
     fit = describe_weather(days, days.celsius)
     daily_c = days.celsius.mean(axis=1, keepdims=True)
     daily_kwh = days.means(days.kw.sum(axis=1, keepdims=True))[:, 0]
     points = []
     for name, sign, allowed, usual, least in (
-        ("heating", 1, _HEATING_RANGE_C, _USUAL_HEATING_C, _LEAST_SLOPE[0]),
-        ("cooling", -1, _COOLING_RANGE_C, _USUAL_COOLING_C, _LEAST_SLOPE[1]),
+        ("heating", 1, _HEATING_RANGE_C, _USUAL_HEATING_C, _LEAST_HEATING_SLOPE),
+        ("cooling", -1, _COOLING_RANGE_C, _USUAL_COOLING_C, _LEAST_COOLING_SLOPE),
     ):
         point = fit[f"{name}_change_point_c"]
         mild = days.means(sign * (daily_c - point[days.meter, None]) > 0)[:, 0]
@@ -91,10 +107,10 @@ def _balance_temperatures(hours: Hours) -> tuple[np.ndarray, np.ndarray]:
     return points[0], points[1]
 
 
-def _degrees(beyond_c: np.ndarray, knee_c: float) -> np.ndarray:
+def _degrees(beyond_c: np.ndarray) -> np.ndarray:
     """A hinge with a rounded corner. Zero where there is no balance temperature."""
-    rounded = np.fmax(beyond_c + knee_c, 0).clip(max=2 * knee_c)
-    return rounded**2 / (4 * knee_c) + np.fmax(beyond_c - knee_c, 0)
+    rounded = np.fmax(beyond_c + _KNEE_C, 0).clip(max=2 * _KNEE_C)
+    return rounded**2 / (4 * _KNEE_C) + np.fmax(beyond_c - _KNEE_C, 0)
 
 
 def _timed_water_heating(hours: Hours, kw: np.ndarray) -> np.ndarray:
@@ -118,7 +134,6 @@ def _fit(
     kw: np.ndarray,
     cold: np.ndarray,
     hot: np.ndarray,
-    burst: float,
 ) -> np.ndarray:
     """Cooling, heating and routine (3, days, 24), by reweighted non-negative least squares."""
     fitted = np.zeros((3, len(kw), 24), np.float32)
@@ -130,7 +145,7 @@ def _fit(
         for _ in range(_PASSES):
             gram, cross, error_kw = _moments(drivers, kw[own], sound[own], profiles, tolerance_kw)
             _descend(gram, cross, profiles)
-            tolerance_kw = np.float32(burst * min(error_kw, tolerance_kw) + 1e-6)
+            tolerance_kw = np.float32(0.5 * error_kw + 1e-6)
         for day in range(len(drivers)):
             for k in range(len(profiles)):
                 part = fitted[k // 2, offsets[meter] + day]

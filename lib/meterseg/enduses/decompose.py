@@ -11,25 +11,18 @@ import pyarrow as pa
 from meterseg.block import MeterBlock, count_in
 from meterseg.config import Settings
 from meterseg.enduses.homes import Homes, gross_load
-from meterseg.enduses.hours import SOLAR, WEATHER_REACH_DAYS, Hours, on_intervals
+from meterseg.enduses.hours import SOLAR, on_intervals
 from meterseg.enduses.methods import ByTemperature, ByTimeOfDay, Method, shares_of
 from meterseg.enduses.routine import always_on_kw
 from meterseg.enduses.stored import load_method, read_model
-from meterseg.errors import DataError, SettingsError
+from meterseg.enduses.verdict import SPLIT, warnings
+from meterseg.errors import SettingsError
 from meterseg.features.days import Columns, ratio
 from meterseg.readers.side_files import Weather
-from meterseg.tally import Tally, counts, fixed
+from meterseg.tally import Tally, fixed
 
 __all__ = ["SPLIT", "Decomposer", "EndUses", "read_model", "warnings"]
 
-SPLIT = "split"
-MIN_DAYS = 7
-_UNSPLIT = {
-    "no_station": "have no station in --weather; name it in the `station` column of --meters",
-    "no_weather": f"have temperatures on fewer than {MIN_DAYS} of their valid days; "
-    "give --weather that covers the readings' dates",
-    "too_few_days": f"have fewer than {MIN_DAYS} valid days on which the load varies",
-}
 _EQUIPMENT = {"heating": "has_electric_heating", "cooling": "has_cooling"}
 _EQUIPPED_SHARE = 0.03
 
@@ -70,12 +63,9 @@ class Decomposer:
         settings: Settings,
     ) -> EndUses:
         weather = weather if self.method.needs_weather else None
-        if weather is not None and stations is None:
-            stations = weather.station_of(None, len(block))
         homes = gross_load(block, weather, stations, attributes, settings)
         hours = homes.hours
-        status = _status(hours, None if weather is None else stations)
-        rows = (status == SPLIT)[hours.meter] & hours.has_weather
+        status, rows = homes.verdict.status, homes.verdict.days
         split = self.method.split(hours.of_days(rows))
         weights = split.weights
         if not rows.all():
@@ -86,8 +76,7 @@ class Decomposer:
         kwh[SOLAR] = homes.solar_kwh
         totals = {use: _meter_totals(block, values) for use, values in kwh.items()}
         tally = {
-            "meters_by_end_use_status": counts(status),
-            "days_without_weather": int(((status == SPLIT)[hours.meter] & ~rows).sum()),
+            **homes.verdict.tally,
             "meters_with_solar": int(homes.has_solar.sum()),
             "kwh_by_end_use": {use: int(fixed(total).sum()) for use, total in totals.items()},
         }
@@ -98,36 +87,6 @@ class Decomposer:
             **split.traits,
         }
         return EndUses(kwh, summary, tally)
-
-
-def warnings(tally: Tally) -> list[str]:
-    """From the summed tallies. Raises if the weather fits no meter at all."""
-    statuses = tally.get("meters_by_end_use_status", {})
-    for reason in ("no_weather", "no_station"):
-        if statuses.get(reason) and not statuses.get(SPLIT):
-            raise DataError(
-                f"No load can be split: {statuses[reason]:,} meters {_UNSPLIT[reason]}."
-            )
-    notes = [
-        f"{statuses[reason]:,} meters {cause}. All of their load is counted as `other`."
-        for reason, cause in _UNSPLIT.items()
-        if statuses.get(reason)
-    ]
-    if days := tally.get("days_without_weather"):
-        notes.append(
-            f"{days:,} meter-days have no temperatures within {WEATHER_REACH_DAYS} days in "
-            "--weather. All of their load is counted as `other`."
-        )
-    return notes
-
-
-def _status(hours: Hours, stations: np.ndarray | None) -> np.ndarray:
-    applies = {
-        "too_few_days": count_in(hours.offsets, hours.sound) < MIN_DAYS,
-        "no_station": np.zeros(len(hours), bool) if stations is None else stations < 0,
-        "no_weather": count_in(hours.offsets, hours.sound & hours.has_weather) < MIN_DAYS,
-    }
-    return np.select(list(applies.values()), list(applies), SPLIT)
 
 
 def _meter_totals(block: MeterBlock, kwh: np.ndarray) -> np.ndarray:
@@ -145,7 +104,7 @@ def _summary(homes: Homes, totals: Columns, split: np.ndarray) -> Columns:
         columns[f"{use}_kwh"] = total
         columns[f"{use}_share"] = ratio(total, gross_kwh * (split | (use == SOLAR)))
     hours = homes.hours
-    floor_kw = always_on_kw(hours, hours.kw)
+    floor_kw = always_on_kw(hours)
     daily_kwh = np.minimum(hours.kw, floor_kw[hours.meter, None]).sum(axis=1, keepdims=True)
     share = ratio(*hours.sums(np.hstack([daily_kwh, hours.kw.sum(1, keepdims=True)]))[0][:, 0].T)
     columns["always_on_kw"] = np.where(split, floor_kw, np.nan)

@@ -11,6 +11,7 @@ from meterseg.cleaning.calendar import is_rest_day
 from meterseg.config import Settings
 from meterseg.enduses import solar
 from meterseg.enduses.hours import Hours, hourly_kw, interval_hours, on_intervals, temperatures
+from meterseg.enduses.verdict import Verdict, judge
 from meterseg.readers.side_files import Weather
 
 
@@ -20,6 +21,7 @@ class Homes:
     gross_kwh: np.ndarray  # on the block's grid
     solar_kwh: np.ndarray
     has_solar: np.ndarray  # per meter
+    verdict: Verdict
 
 
 def gross_load(
@@ -28,7 +30,7 @@ def gross_load(
     stations: np.ndarray | None,
     attributes: pa.Table | None,
     settings: Settings,
-    metered_solar_kwh: np.ndarray | None = None,
+    metered_solar_kw: np.ndarray | None = None,
 ) -> Homes:
     net_kwh = block.import_kwh - block.export_kwh
     celsius = None
@@ -45,21 +47,22 @@ def gross_load(
         celsius=celsius,
         area_m2=_areas(attributes, len(block)),
     ).filled()
-    if metered_solar_kwh is None and not (block.export_kwh > 0).any():
-        return Homes(hours, net_kwh, block.export_kwh, np.zeros(len(block), bool))
+    verdict = judge(hours, None if weather is None else stations)
+    if metered_solar_kw is None and not (block.export_kwh > 0).any():
+        return Homes(hours, net_kwh, block.export_kwh, np.zeros(len(block), bool), verdict)
     has_solar = solar.has_solar(hours, hourly_kw(block, block.export_kwh))
-    generated_kwh = metered_solar_kwh
-    if generated_kwh is None:
+    generated_kw = metered_solar_kw
+    if generated_kw is None:
         rows, generated_kw = has_solar[hours.meter], np.zeros_like(hours.kw)
         generated_kw[rows] = solar.generation_kw(hours.of_days(rows))
-        generated_kwh = on_intervals(block, generated_kw, interval_hours(block))
-        generated_kwh[block.flags & REPEATED_HOUR != 0] *= 2
-        generated_kwh[block.flags & SKIPPED_HOUR != 0] = 0
+    generated_kwh = on_intervals(block, generated_kw, interval_hours(block))
+    generated_kwh[block.flags & REPEATED_HOUR != 0] *= 2
+    generated_kwh[block.flags & SKIPPED_HOUR != 0] = 0
     # Whatever was exported was generated, by panels or not.
     solar_kwh = np.maximum(np.fmax(generated_kwh, 0), block.export_kwh)
     gross_kwh = block.import_kwh + (solar_kwh - block.export_kwh)
     hours = replace(hours, kw=hourly_kw(block, gross_kwh)).filled()
-    return Homes(hours, gross_kwh, solar_kwh, has_solar)
+    return Homes(hours, gross_kwh, solar_kwh, has_solar, verdict)
 
 
 def _areas(attributes: pa.Table | None, meters: int) -> np.ndarray:

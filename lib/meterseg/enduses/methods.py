@@ -9,6 +9,8 @@ from meterseg.enduses import anchored, routine
 from meterseg.enduses.hours import Hours
 from meterseg.features.days import Columns
 
+Arrays = dict[str, np.ndarray]
+
 
 @dataclass(frozen=True)
 class Split:

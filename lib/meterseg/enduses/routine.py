@@ -11,14 +11,14 @@ _TIMES_OF_DAY = ("night", "morning", "afternoon", "evening")  # the NMF's anchor
 USES = ("always_on", *_TIMES_OF_DAY, OTHER)
 
 
-def always_on_kw(hours: Hours, kw: np.ndarray) -> np.ndarray:
+def always_on_kw(hours: Hours) -> np.ndarray:
     """Per meter: the lowest hour of a quiet day."""
-    return hours.quantiles(kw.min(axis=1, keepdims=True), 0.25)[:, 0]
+    return hours.quantiles(hours.kw.min(axis=1, keepdims=True), 0.25)[:, 0]
 
 
 def split_by_time_of_day(hours: Hours) -> np.ndarray:
     """kW (uses, days, 24). `other` is the load that no daily pattern explains."""
-    always_on = np.minimum(hours.kw, always_on_kw(hours, hours.kw)[hours.meter, None])
+    always_on = np.minimum(hours.kw, always_on_kw(hours)[hours.meter, None])
     varying = hours.kw - always_on
     factors = factorise(replace(hours, kw=varying), len(_TIMES_OF_DAY))
     kw = np.empty((len(USES), *hours.kw.shape), np.float32)

@@ -11,14 +11,15 @@ from meterseg.compiled import kernel
 from meterseg.enduses.hours import Hours
 from meterseg.features.days import ratio
 
-_DAYLIGHT = slice(6, 20)
+_DAYLIGHT = slice(5, 21)
 _DARK = np.array([0, 1, 2, 3, 4, 21, 22, 23])
 _STRETCH_DAYS = 7
+_SURROUNDING_DAYS = 14
+_TAIL = 0.7  # of the load's distribution; low, because neighbouring hours repeat their evidence
 _CLEARNESS = np.linspace(0, 1, 11)
 _ANGLE = (np.arange(24) + 0.5) * np.pi / 12
 # The sun's incidence on any plane is linear in these, over a stretch of days.
 _ARC = np.column_stack([np.ones(24), np.cos(_ANGLE), np.sin(_ANGLE)])
-P = np.array([21, 0.1, 0.3, 0.1, 1.0, 3.0])
 
 
 def has_solar(hours: Hours, export_kw: np.ndarray) -> np.ndarray:
@@ -35,25 +36,25 @@ def generation_kw(net: Hours) -> np.ndarray:
     dark = net.kw[:, _DARK]
     floor_kw = net.quantiles(dark.min(axis=1, keepdims=True), 0.5)[net.meter].clip(min=0)
     above = (net.kw - floor_kw).astype(np.float64)
-    return _generation(net.offsets, net.days, above, above[:, _DARK].mean(axis=1).clip(min=0), P)
+    return _generation(net.offsets, net.days, above, above[:, _DARK].mean(axis=1).clip(min=0))
 
 
 @kernel
 def _generation(
-    offsets: np.ndarray, days: np.ndarray, above_kw: np.ndarray, dark_kw: np.ndarray, p: np.ndarray
+    offsets: np.ndarray, days: np.ndarray, above_kw: np.ndarray, dark_kw: np.ndarray
 ) -> np.ndarray:
     kw = np.zeros(above_kw.shape, np.float32)
     for meter in range(len(offsets) - 1):
         own = slice(offsets[meter], offsets[meter + 1])
         if len(days[own]):
-            clear = _clear_sky(days[own], above_kw[own], p)
-            busy_kw = p[4] * (dark_kw[own] + dark_kw[own].mean()) / 2
-            kw[own] = clear * _clearness(clear, above_kw[own], busy_kw, p).reshape(-1, 1)
+            clear = _clear_sky(days[own], above_kw[own])
+            busy_kw = (dark_kw[own] + dark_kw[own].mean()) / 4
+            kw[own] = clear * _clearness(clear, above_kw[own], busy_kw).reshape(-1, 1)
     return kw
 
 
 @kernel
-def _clear_sky(days: np.ndarray, above_kw: np.ndarray, p: np.ndarray) -> np.ndarray:
+def _clear_sky(days: np.ndarray, above_kw: np.ndarray) -> np.ndarray:
     clear = np.zeros(above_kw.shape)
     for day in range(len(days)):
         if day and days[day] // _STRETCH_DAYS == days[day - 1] // _STRETCH_DAYS:
@@ -62,16 +63,17 @@ def _clear_sky(days: np.ndarray, above_kw: np.ndarray, p: np.ndarray) -> np.ndar
         middle = days[day] // _STRETCH_DAYS * _STRETCH_DAYS + _STRETCH_DAYS // 2
         dip = np.zeros(24)
         for other in range(
-            np.searchsorted(days, middle - p[0]), np.searchsorted(days, middle + p[0] + 1)
+            np.searchsorted(days, middle - _SURROUNDING_DAYS),
+            np.searchsorted(days, middle + _SURROUNDING_DAYS + 1),
         ):
             for hour in range(4, 22):
                 dip[hour] = max(dip[hour], -above_kw[other, hour])
-        clear[day] = _arc_over(dip, p)
+        clear[day] = _arc_over(dip)
     return clear
 
 
 @kernel
-def _arc_over(dip_kw: np.ndarray, p: np.ndarray) -> np.ndarray:
+def _arc_over(dip_kw: np.ndarray) -> np.ndarray:
     """A sine arc along the top of the dips: load hides generation, but never feigns it."""
     lit = dip_kw > 0.2 * dip_kw.max()
     if lit.sum() < 4:
@@ -80,7 +82,7 @@ def _arc_over(dip_kw: np.ndarray, p: np.ndarray) -> np.ndarray:
     for _ in range(4):
         gram, cross = 1e-9 * np.eye(3), np.zeros(3)
         for hour in np.flatnonzero(lit):
-            weight = 1.0 if dip_kw[hour] > arc[hour] else p[1]
+            weight = 1.0 if dip_kw[hour] > arc[hour] else 0.3
             for i in range(3):
                 cross[i] += weight * _ARC[hour, i] * dip_kw[hour]
                 for j in range(3):
@@ -91,24 +93,17 @@ def _arc_over(dip_kw: np.ndarray, p: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _clearness(
-    clear_kw: np.ndarray, above_kw: np.ndarray, busy_kw: np.ndarray, p: np.ndarray
-) -> np.ndarray:
-    """Per day. The prior over clearness is the home's own, found by expectation-maximisation."""
+def _clearness(clear_kw: np.ndarray, above_kw: np.ndarray, busy_kw: np.ndarray) -> np.ndarray:
+    """Per day, under a flat prior. `busy_kw` is the scale of the load above always-on."""
     likelihood = np.zeros((len(clear_kw), len(_CLEARNESS)))
     for day in range(len(clear_kw)):
-        slack_kw = p[3] * clear_kw[day].max() + 1e-6
+        slack_kw = 0.12 * clear_kw[day].max() + 1e-6
         for hour in range(24):
             for level in range(len(_CLEARNESS) if clear_kw[day, hour] > 0 else 0):
                 load_kw = above_kw[day, hour] + _CLEARNESS[level] * clear_kw[day, hour]
                 if load_kw < 0:
                     likelihood[day, level] -= (load_kw / slack_kw) ** 2
                 else:
-                    likelihood[day, level] -= p[2] * np.log1p(load_kw / (busy_kw[day] + slack_kw))
+                    likelihood[day, level] -= _TAIL * np.log1p(load_kw / (busy_kw[day] + slack_kw))
         likelihood[day] = np.exp(likelihood[day] - likelihood[day].max())
-    prior = np.ones(len(_CLEARNESS))
-    for _ in range(int(p[5])):
-        posterior = likelihood * prior
-        posterior /= posterior.sum(axis=1).reshape(-1, 1)
-        prior = posterior.sum(axis=0) + 0.1
-    return (posterior * _CLEARNESS).sum(axis=1)
+    return (likelihood * _CLEARNESS).sum(axis=1) / likelihood.sum(axis=1)

@@ -1,0 +1,73 @@
+"""The default trained method: a small network that corrects the per-household NMF."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from meterseg.config.end_uses import EndUseSettings
+from meterseg.enduses.anchored import split_by_temperature
+from meterseg.enduses.cues import Cues, find_cues
+from meterseg.enduses.hours import Hours
+from meterseg.enduses.methods import Arrays, Split, balance_temperatures
+from meterseg.enduses.network import Network, fit_network
+from meterseg.enduses.sample import Sample
+
+_SHORT_DAYS = 28
+_MOST_DAYS = 25_000  # fitted, of each of the two lengths of period
+_MOST_STEPS = 12_000
+_HOURS_PER_STEP = 20
+_HOME_NOISE, _HOUR_NOISE = 0.4, 0.03
+_CHUNK_DAYS = 64
+
+
+@dataclass(frozen=True)
+class Learned:
+    uses: tuple[str, ...]
+    needs_weather: bool
+    network: Network
+
+    def split(self, hours: Hours) -> Split:
+        fit = split_by_temperature(hours) if self.needs_weather else None
+        cues = find_cues(hours, fit)
+        shares = np.empty((len(self.uses), *hours.kw.shape), np.float32)
+        for first in range(0, len(hours.days), _CHUNK_DAYS):
+            # One product per day, always of one shape, rounds alike in any company.
+            rows = slice(first, first + _CHUNK_DAYS)
+            shares[:, rows] = self.network.activations(cues.of_days(rows))[-1].swapaxes(0, 1)
+        return Split(shares, balance_temperatures(fit) if fit else {})
+
+    @classmethod
+    def fit(cls, sample: Sample, settings: EndUseSettings) -> Learned:
+        """Homes are shown whole and in short periods, since users bring either."""
+        parts = []
+        for seed, view in enumerate([sample, sample.in_periods(_SHORT_DAYS)]):
+            hours = view.hours
+            cues = find_cues(hours, None if hours.celsius is None else split_by_temperature(hours))
+            parts.append(_examples(view, cues, seed))
+        x, truth_kw = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+        total_kw = truth_kw.sum(axis=1)
+        noise = np.full(len(cues), _HOUR_NOISE, np.float32)
+        noise[-cues.of_home.shape[1] :] = _HOME_NOISE
+        steps = int(np.clip(len(x) // _HOURS_PER_STEP, 500, _MOST_STEPS))
+        network = fit_network(x, truth_kw / total_kw[:, None], total_kw, noise, steps)
+        return cls(sample.uses, hours.celsius is not None, network)
+
+    def arrays(self) -> Arrays:
+        layers = enumerate(zip(self.network.weights, self.network.biases, strict=True))
+        return {f"layer_{index}": np.hstack([weight, bias]) for index, (weight, bias) in layers}
+
+    @classmethod
+    def of(cls, uses: tuple[str, ...], needs_weather: bool, arrays: Arrays) -> Learned:
+        layers = [arrays[f"layer_{index}"] for index in range(len(arrays))]
+        weights, biases = [a[:, :-1].copy() for a in layers], [a[:, -1:].copy() for a in layers]
+        return cls(uses, needs_weather, Network(weights, biases))
+
+
+def _examples(sample: Sample, cues: Cues, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Cues (n, cues) and true kW (n, uses) of labelled hours."""
+    usable = sample.truth_kw.sum(axis=0) > 0
+    days = np.random.default_rng(seed).permutation(np.flatnonzero(usable.any(axis=1)))[:_MOST_DAYS]
+    x, truth_kw = cues.of_days(days).swapaxes(1, 2), np.moveaxis(sample.truth_kw[:, days], 0, 2)
+    return x[usable[days]], truth_kw[usable[days]]
