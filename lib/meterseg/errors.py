@@ -19,6 +19,12 @@ class DataError(MetersegError):
     exit_code = 3
 
 
+class QualityError(MetersegError):
+    """Too many meters were excluded, so nothing was published."""
+
+    exit_code = 4
+
+
 class OutputError(MetersegError):
     """The result can't be written."""
 

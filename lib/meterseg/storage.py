@@ -15,12 +15,15 @@ from pyarrow import fs
 
 from meterseg.errors import OutputError
 
+DRAFT_SUFFIX = ".meterseg-draft"
+
 
 @dataclass(frozen=True)
 class Location:
     filesystem: fs.FileSystem
     path: str
     scheme: str = ""
+    open_to_tasks: bool = True  # false on a store that only Spark's own readers and writers reach
 
     @classmethod
     def of(cls, where: str | Path | Location) -> Location:
@@ -72,7 +75,7 @@ class Location:
     @contextmanager
     def create(self) -> Iterator[pa.NativeFile]:
         """Write a file that appears whole or not at all, however often a task is run."""
-        draft = self.parent / f".{self.name}.{uuid.uuid4().hex}"
+        draft = self.parent / f".{self.name}.{uuid.uuid4().hex}{DRAFT_SUFFIX}"
         try:
             self.filesystem.create_dir(self.parent.path)
             with self.filesystem.open_output_stream(draft.path, compression=None) as file:
@@ -83,8 +86,7 @@ class Location:
                 f"Can't write {self}: {error}. Check that it is writable and has room."
             ) from None
         finally:
-            with suppress(OSError):
-                self.filesystem.delete_file(draft.path)
+            draft.delete()
 
     def write_text(self, text: str) -> None:
         with self.create() as file:
@@ -92,6 +94,10 @@ class Location:
 
     def write_json(self, document: Any) -> None:
         self.write_text(json.dumps(document, indent=1, allow_nan=False, default=str) + "\n")
+
+    def delete(self) -> None:
+        with suppress(OSError):
+            self.filesystem.delete_file(self.path)
 
     def delete_folder(self) -> None:
         with suppress(OSError):

@@ -35,12 +35,25 @@ def add(left: Any, right: Any) -> Any:
     if left is None or right is None:
         return right if left is None else left
     if isinstance(left, dict):
-        return {key: add(left.get(key), right.get(key)) for key in left | right}
+        return left | {key: add(left.get(key), value) for key, value in right.items()}
     return left + right
 
 
 def add_all(parts: Iterable[Any]) -> Any:
     return reduce(add, parts, None)
+
+
+def to_json(tally: Any) -> Any:
+    """Keeps the types of keys and leaves, which plain JSON would lose."""
+    if isinstance(tally, dict):
+        return {"items": [[key, to_json(value)] for key, value in tally.items()]}
+    return np.asarray(tally).tolist()
+
+
+def from_json(stored: Any) -> Any:
+    if isinstance(stored, dict):
+        return {key: from_json(value) for key, value in stored["items"]}
+    return np.array(stored) if isinstance(stored, list) else stored
 
 
 def counts(values: np.ndarray) -> Tally:

@@ -34,12 +34,32 @@ class Settings(Section):
     report: ReportSettings = ReportSettings()
     job: JobSettings = JobSettings()
 
+    def flat(self, only_given: bool = False) -> dict[str, Any]:
+        """As `{"section.key": value}`."""
+        sections = self.model_dump(mode="json", exclude_unset=only_given)
+        return {f"{name}.{key}": v for name, keys in sections.items() for key, v in keys.items()}
+
+    def but(self, values: Mapping[str, Any]) -> "Settings":
+        return load_settings({**self.flat(only_given=True), **values})
+
+    def with_defaults(self, values: Mapping[str, Any]) -> "Settings":
+        """`values` apply where the user has set nothing."""
+        return load_settings({**values, **self.flat(only_given=True)})
+
+    def for_segmenting(self) -> "Settings":
+        """With the defaults that follow from the choice of features."""
+        about_end_uses = self.end_uses.model or self.end_uses.only
+        settings = self.with_defaults({"features.sets": "end-uses"} if about_end_uses else {})
+        if about_end_uses and "end-uses" not in settings.features.sets:
+            raise SettingsError("--end-use-model and end_uses.only need end-uses among --features.")
+        if settings.features.sets == ("end-uses",):
+            return settings.with_defaults({"clustering.k_rule": "elbow-dbi"})
+        return settings
+
 
 def load_settings(values: Mapping[str, Any], file: Path | None = None) -> Settings:
     """The defaults, overridden by a TOML file and then by `{"section.key": value}`."""
-    known = [
-        f"{section}.{key}" for section, keys in Settings().model_dump().items() for key in keys
-    ]
+    known = list(Settings().flat())
     sections: dict[str, dict[str, Any]] = {}
     for name, value in {**(_read_toml(file) if file else {}), **values}.items():
         if name not in known:
@@ -68,7 +88,7 @@ def _read_toml(file: Path) -> dict[str, Any]:
         document = tomllib.loads(file.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise SettingsError(f"Can't read the settings in {file} as UTF-8 TOML: {error}") from None
-    values = {}
+    values: dict[str, Any] = {}
     for section, keys in document.items():
         if isinstance(keys, dict):
             values |= {f"{section}.{key}": value for key, value in keys.items()}

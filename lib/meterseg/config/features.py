@@ -6,7 +6,7 @@ from pydantic import Field, field_validator
 
 from meterseg.config.section import Section
 
-FeatureSetName = Literal["shape", "nmf", "dayparts"]
+FeatureSetName = Literal["shape", "nmf", "dayparts", "end-uses", "autoencoder"]
 
 
 class FeatureSettings(Section):
@@ -17,6 +17,10 @@ class FeatureSettings(Section):
     nmf_rank: int = Field(5, ge=1, le=8)
     fleet_peak_hours: int = Field(10, ge=1, le=1000)
     """How many of the fleet's highest hours count as its peak."""
+
+    @property
+    def slots(self) -> int:
+        return 1440 // self.slot_minutes
 
     @field_validator("sets", mode="before")
     @classmethod

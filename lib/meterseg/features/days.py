@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -63,12 +64,17 @@ class DayMatrix:
         rows = keep[self.meter]
         return DayMatrix(offsets_of(self.day_counts[keep]), self.days[rows], self.kw[rows])
 
+    def without_fold(self, fold: int) -> DayMatrix:
+        """A meter with a single day keeps it."""
+        rows = (self.fold != fold) | (self.day_counts[self.meter] == 1)
+        return DayMatrix(offsets_of(count_in(self.offsets, rows)), self.days[rows], self.kw[rows])
+
     def sums(
         self, values: np.ndarray, group: np.ndarray | None = None, groups: int = 1
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Per meter and group of days: sums (m, groups, c) of `values` (days, c), and day counts."""
+        """Per meter and group of days: sums (m, groups, c) of `values` (days, c), and counts."""
         cell = self.meter * groups + (0 if group is None else group)
-        sums = _add_rows(np.require(values, np.float32, "CW"), cell, len(self) * groups)
+        sums = _add_rows(np.require(values, np.float32, ["C", "W"]), cell, len(self) * groups)
         days = np.bincount(cell, minlength=len(self) * groups)
         return sums.reshape(-1, groups, values.shape[1]), days.reshape(-1, groups, 1)
 
@@ -88,7 +94,7 @@ class DayMatrix:
             parts = folded.reshape(len(self), FOLDS, groups, folded.shape[-1])
             whole = parts.sum(axis=1, keepdims=True)
             totals.append(np.concatenate([whole, whole - parts], axis=1).astype(np.float32))
-        return ratio(*totals)
+        return ratio(totals[0], totals[1])
 
     def to_arrow(self) -> dict[str, pa.Array]:
         return {
@@ -98,8 +104,8 @@ class DayMatrix:
 
     @classmethod
     def from_arrow(cls, table: pa.Table) -> DayMatrix:
-        days = table["days"].combine_chunks()
-        kw = from_lists(table["kw"].combine_chunks().flatten())
+        days = _whole(table["days"])
+        kw = from_lists(_whole(table["kw"]).flatten())
         return cls(offsets_of(days.value_lengths().to_numpy()), days.flatten().to_numpy(), kw)
 
 
@@ -116,7 +122,7 @@ def slot_hours(slots: int) -> np.ndarray:
     return np.arange(slots) * (24 / slots)
 
 
-def ratio(numerator: np.ndarray, denominator: np.ndarray, undefined: float = np.nan) -> np.ndarray:
+def ratio(numerator: Any, denominator: Any, undefined: float = np.nan) -> np.ndarray:
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.where(denominator > 0, numerator / denominator, undefined)
 
@@ -127,8 +133,13 @@ def to_lists(matrix: np.ndarray) -> pa.Array:
 
 
 def from_lists(lists: pa.Array | pa.ChunkedArray) -> np.ndarray:
-    whole = lists.combine_chunks() if isinstance(lists, pa.ChunkedArray) else lists
-    return whole.flatten().to_numpy().reshape(-1, whole.type.list_size)
+    return _whole(lists).flatten().to_numpy().reshape(-1, lists.type.list_size)
+
+
+def _whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    if isinstance(column, pa.Array):
+        return column
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()  # which copies
 
 
 @kernel

@@ -19,7 +19,7 @@ def peak_categories(kw: np.ndarray) -> np.ndarray:
     for category, (a, b) in enumerate(_PAIRS, start=4):
         category_of[a, b] = category_of[b, a] = category
     period = ((slot_hours(kw.shape[1]) - 4) % 24 // 6).astype(np.int64)
-    return _categorise(np.require(kw, np.float32, "CW"), period, category_of)
+    return _categorise(np.require(kw, np.float32, ["C", "W"]), period, category_of)
 
 
 @kernel

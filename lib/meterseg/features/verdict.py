@@ -9,6 +9,7 @@ from meterseg.features.days import DayMatrix
 
 LABELLED = "labelled"
 OUTLIER = "outlier"
+NO_END_USES = "no_end_uses"
 REASONS = {
     "no_readings": "no reading has a usable value and stamp",
     "all_zero": "every reading is zero",
@@ -16,6 +17,7 @@ REASONS = {
     "too_few_days": "too few valid days",
     "no_import": "nothing is imported on its valid days",
     "flat": "the load never varies",
+    NO_END_USES: "its load can't be split into end uses",
     OUTLIER: "unlike every segment",
 }
 

@@ -6,6 +6,7 @@ all but one fold of them. How far those differ is what `confidence` rests on.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -21,19 +22,20 @@ class Household:
     days: DayMatrix
     is_rest_day: np.ndarray
     factors: Factors
+    uses: list[DayMatrix]  # the end uses that are clustered on, if any
 
 
 @dataclass(frozen=True)
 class FeatureSet:
-    vectors: Callable[[Household], np.ndarray]
+    vectors: Callable[[Household], np.ndarray] | None  # None: learnt from the stored days
     weight: float = 1.0  # its variance, beside that of the sets it is joined with
-    z_scored: bool = False  # whether its columns are first given equal variance
+    z_scored: Literal["no", "by column", "by day"] = "no"  # which columns get equal variance
 
 
 def _shape(homes: Household) -> np.ndarray:
     """Square roots of each slot's share of a standard week, which leaves size out."""
     profiles = homes.days.replicate_means(homes.days.kw, homes.is_rest_day, 2)
-    week = or_other_day_type(profiles) * np.float32([[5], [2]])
+    week = or_other_day_type(profiles) * np.array([[5], [2]], np.float32)
     return _root_shares(week.reshape(len(week), 1 + FOLDS, 2 * homes.days.slots))
 
 
@@ -46,6 +48,12 @@ def _dayparts(homes: Household) -> np.ndarray:
     return np.nan_to_num(homes.days.replicate_means(daypart_kw(homes.days.kw))[:, :, 0])
 
 
+def _end_uses(homes: Household) -> np.ndarray:
+    """Lu et al.'s matrix of end use by time of day, in kW."""
+    means = [use.replicate_means(use.kw)[:, :, 0] for use in homes.uses]
+    return np.nan_to_num(np.concatenate(means, axis=2))
+
+
 def _root_shares(amounts: np.ndarray) -> np.ndarray:
     return np.sqrt(ratio(amounts, amounts.sum(axis=-1, keepdims=True), 0).clip(min=0))
 
@@ -53,5 +61,7 @@ def _root_shares(amounts: np.ndarray) -> np.ndarray:
 FEATURE_SETS = {
     "shape": FeatureSet(_shape),
     "nmf": FeatureSet(_nmf, weight=0.05),
-    "dayparts": FeatureSet(_dayparts, z_scored=True),
+    "dayparts": FeatureSet(_dayparts, z_scored="by column"),
+    "end-uses": FeatureSet(_end_uses, z_scored="by day"),
+    "autoencoder": FeatureSet(None),
 }

@@ -1,0 +1,3 @@
+from meterseg.cli import main
+
+main()

@@ -1,0 +1,125 @@
+"""What every job works with: its settings, a Spark session on demand, its input and its run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pyspark.sql import DataFrame, SparkSession
+
+from meterseg.cleaning.checks import check_input
+from meterseg.config import Settings
+from meterseg.features.batch import ATTRIBUTES
+from meterseg.progress import Progress
+from meterseg.readers.plan import plan_input
+from meterseg.readers.side_files import Weather
+from meterseg.runs.draft import Draft, new_run
+from meterseg.spark.delivery import Delivery, deliver
+from meterseg.spark.joins import Join, attribute_join
+from meterseg.spark.meters import Work, over_meters
+from meterseg.spark.session import spark_session
+from meterseg.spark.sources import Source, file_source, frame_source
+from meterseg.storage import Location
+from meterseg.tally import Tally, unfixed
+
+Where = str | Path
+Input = Where | DataFrame
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What the command line prints: `document` as JSON if there is one, and else the rest."""
+
+    headline: str
+    rows: Sequence[dict[str, str]] = ()  # a table, ready to show
+    paths: dict[str, Location] = field(default_factory=dict)  # such as {"Run": ..., "Report": ...}
+    warnings: Sequence[str] = ()
+    document: dict[str, Any] | None = None
+
+
+class Job(ExitStack):
+    """Use it in a `with` block, which stops the Spark session if the job started one."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        progress: Progress | None = None,
+        spark: SparkSession | None = None,
+        submit_options: Sequence[str] = (),
+    ) -> None:
+        super().__init__()
+        self.settings, self.progress = settings, progress or Progress()
+        self._spark, self._submit_options = spark, submit_options
+
+    @property
+    def spark(self) -> SparkSession:
+        if self._spark is None:
+            with self.progress.stage("Start Spark"):
+                self._spark = self.enter_context(spark_session(self._submit_options))
+        return self._spark
+
+    def locate(self, where: Where) -> Location:
+        return Location.of(where)
+
+    def source(self, readings: Input) -> Source:
+        """Shows most mistakes in the input before Spark starts."""
+        if isinstance(readings, str | Path):
+            return file_source(
+                plan_input(self.locate(readings), self.settings.input), self.settings
+            )
+        return frame_source(readings, "the DataFrame", self.settings)
+
+    @cached_property
+    def weather(self) -> Weather | None:
+        given = self.settings.input
+        return Weather.read(self.locate(given.weather), given.timezone) if given.weather else None
+
+    @cached_property
+    def joins(self) -> list[Join]:
+        meters = self.settings.input.meters
+        return [attribute_join(self.locate(meters))] if meters else []
+
+    @contextmanager
+    def new_run(self, name: str, out: Where, table: str | None = None) -> Iterator[Draft]:
+        """The run is published when the block ends, and removed if it raises."""
+        with new_run(name, self.locate(out)) as run:
+            yield run
+            run.facts["seconds"] = self.progress.seconds
+            run.facts["settings"] = self.settings.model_dump(mode="json")
+
+    def each_batch(self, stage: str, source: Source, work: Work, run: Draft | None) -> Tally:
+        """Read, shuffle and clean the meters, then do `work` on each block of them, in tasks.
+
+        Output tables go into the run. The result is the sum of the outputs' tallies and those of
+        reading and cleaning. `work` is pickled, so it must not refer to the job or the run.
+        """
+        folder = run.folder if run else None
+        cells = self.cells(source, work, Delivery.to(folder))
+        with self.progress.stage(stage):
+            tally = deliver(cells, folder)
+        if run:
+            self.account(source, tally, run)
+        return tally
+
+    def cells(
+        self, source: Source, work: Work, delivery: Delivery, joins: Sequence[Join] = ()
+    ) -> DataFrame:
+        joins, weather = [*self.joins, *joins], self.weather
+        return over_meters(self.spark, source, joins, weather, self.settings, work, delivery)
+
+    def account(self, source: Source, tally: Tally, run: Draft) -> None:
+        """Judge the input as a whole, and note in the run what was read."""
+        run.warnings += check_input(tally, self.settings)
+        unlisted = tally["meters"] - tally["joined"].get(ATTRIBUTES, tally["meters"])
+        if unlisted:
+            run.warnings.append(f"{unlisted:,} of {tally['meters']:,} meters are not in --meters.")
+        run.facts["input"] = source.description
+        run.facts["counts"] = {
+            name: unfixed(count) if name.endswith("_kwh") else count
+            for name, count in tally.items()
+            if isinstance(count, int)
+        }
