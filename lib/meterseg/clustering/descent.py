@@ -12,8 +12,8 @@ def descend(
     """Better centres and their cost, after one Lloyd step and up to `passes` of Hartigan's.
 
     Hartigan's rule moves a point if the SSE falls once both means have followed it. That takes in
-    every move of Lloyd's, escapes many of its optima, and fills empty clusters. The cost is the SSE,
-    counted once more for each cluster under `least_members`, so that searches avoid such optima.
+    every move of Lloyd's, escapes many of its optima, and fills empty clusters. The cost is the
+    SSE, counted once more for each cluster under `least_members`, so that searches avoid those.
     """
     k, d = centres.shape
     n = len(cloud)

@@ -65,6 +65,7 @@ def _split_widest(
     rng = np.random.default_rng(0)
     for spare, donor in zip(empty, widest, strict=False):
         direction = rng.standard_normal(centres.shape[1])
-        nudge = 0.01 * np.sqrt(losses[donor] / members[donor] / (direction @ direction)) * direction
+        radius = np.sqrt(losses[donor] / members[donor])
+        nudge = 0.01 * radius * direction / np.linalg.norm(direction)
         centres[spare], centres[donor] = centres[donor] + nudge, centres[donor] - nudge
     return replace(model, centres=centres)

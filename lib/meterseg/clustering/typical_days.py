@@ -30,7 +30,9 @@ def typical_days(
     if not len(rows):
         return np.empty((0, days_kw.shape[1])), labels
     days = days_kw[rows].astype(np.float64)
-    cloud = Cloud((days - days.mean(axis=0)) / (np.ptp(days) or 1))
+    # Busy days vary most. On plain kW they take all the patterns, and light days join shutdowns.
+    roots = days if settings.k_rule == "validity" else np.sign(days) * np.sqrt(np.abs(days))
+    cloud = Cloud((roots - roots.mean(axis=0)) / (np.ptp(roots) or 1))
     distances = cloud.distances()
     if (noise := _noise(distances, settings)).any():
         rows, days, cloud = rows[~noise], days[~noise], Cloud(cloud.points[~noise])

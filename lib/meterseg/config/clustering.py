@@ -19,7 +19,7 @@ class ClusteringSettings(Section):
     max_k: int = Field(15, ge=2, le=50)
     """The largest K that is tried when K is chosen."""
     k_rule: Literal["evidence", "elbow-dbi", "validity"] = "evidence"
-    """How K is chosen: by all the evidence, by Lu et al.'s elbow and DBI, or by Zhang et al.'s E."""
+    """What chooses K: all the evidence, Lu et al.'s elbow and DBI, or Zhang et al.'s index E."""
     seeding: Seeding = "dpso"
     """Where the first centres come from. `single` and `ward` are linkage trees."""
     outliers: Literal["isolation", "density", "none"] = "isolation"
