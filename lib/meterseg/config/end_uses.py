@@ -18,7 +18,7 @@ class EndUseSettings(Section):
     """Segment on this end use alone."""
     atoms: int = Field(20, ge=1, le=100)
     """Lu et al.: fortnight-long patterns in each end use's dictionary."""
-    sparsity: float = Field(0.1, ge=0)
+    sparsity: float = Field(3.0, ge=0)
     """Lu et al.: the weight of the L1 or L1/2 penalty."""
     homophily: float = Field(1.0, ge=0)
     """Lu et al.: a factor on the published weights of the neighbour graphs."""

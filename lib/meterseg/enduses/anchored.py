@@ -59,7 +59,7 @@ def split_by_temperature(hours: Hours) -> Anchored:
     kw = np.empty((len(USES), *hours.kw.shape), np.float32)
     kw[:2] = fitted[:2] * (running / np.maximum(thermal, np.float32(1e-12)))
     remaining = (hours.kw - running).clip(min=0)
-    kw[2] = _timed_water_heating(hours, remaining)
+    kw[2] = _timed_water_heating(hours, remaining, fitted[1])
     kw[3] = remaining - kw[2]
     return Anchored(kw, fitted, lasting, heating_c, cooling_c)
 
@@ -113,16 +113,20 @@ def _degrees(beyond_c: np.ndarray) -> np.ndarray:
     return rounded**2 / (4 * _KNEE_C) + np.fmax(beyond_c - _KNEE_C, 0)
 
 
-def _timed_water_heating(hours: Hours, kw: np.ndarray) -> np.ndarray:
-    """A block that returns on nearly every night, whatever the weather, is a tank on a timer."""
-    level = hours.quantiles(np.sort(kw[:, _TIMER_HOURS], axis=1)[:, [1]], 0.5)
-    above = (kw[:, _TIMER_HOURS] - level[hours.meter]).clip(min=0)
+def _timed_water_heating(hours: Hours, kw: np.ndarray, heating_kw: np.ndarray) -> np.ndarray:
+    """A block that returns on nearly every night, even with the heating off, is a timed tank."""
+    night = kw[:, _TIMER_HOURS]
+    level = hours.quantiles(np.sort(night, axis=1)[:, [1]], 0.5)
+    above = (night - level[hours.meter]).clip(min=0)
     nightly = hours.quantiles(above, 0.25)
     core = nightly[:, 2:-1].max(axis=1, keepdims=True)  # evenings and mornings have other causes
-    daytime = hours.quantiles(kw[:, 9:21].mean(axis=1, keepdims=True), 0.5)
-    timed = (core > _LEAST_TIMER_KW) & (core > daytime) & (nightly > 0.1 * core)
+    # A timer starts in a quiet house, whereas a late evening only tails off.
+    waking = hours.quantiles(kw[:, 9:22], 0.5).max(axis=1, keepdims=True)
+    least_heating = hours.quantiles(heating_kw[:, _TIMER_HOURS].max(axis=1, keepdims=True), 0.1)
+    timed = (core > np.maximum(waking, _LEAST_TIMER_KW)) & (least_heating < 0.25 * core)
+    most = 2 * hours.quantiles(above, 0.5) * (timed & (nightly > 0.1 * core))
     water = np.zeros_like(kw)
-    water[:, _TIMER_HOURS] = above * timed[hours.meter]
+    water[:, _TIMER_HOURS] = np.minimum(above, most[hours.meter])
     return water
 
 

@@ -18,7 +18,7 @@ _DAYS = 14
 _MOST_COLUMNS = 1000  # fitted and kept in the model
 _NEIGHBOURS = 3
 _AREA_CANDIDATES = 6
-_ITERATIONS = 100
+_ITERATIONS = 20  # more fit the meter better, and the end uses worse
 
 
 @dataclass(frozen=True)

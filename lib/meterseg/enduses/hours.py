@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from meterseg.block import MeterBlock, count_in, offsets_of, owners
-from meterseg.compiled import kernel
+from meterseg.compiled import kernel, simd_kernel
 from meterseg.features.days import DayMatrix, valid_days
 from meterseg.readers.side_files import Weather
 
@@ -121,7 +121,26 @@ def _quantiles(
     result = np.zeros((len(offsets) - 1, values.shape[1]), np.float32)
     for meter in range(len(result)):
         rows = offsets[meter] + np.flatnonzero(sound[offsets[meter] : offsets[meter + 1]])
-        rank = int(share * (len(rows) - 1) + 0.5)
-        for column in range(values.shape[1] if len(rows) else 0):
-            result[meter, column] = np.partition(values[:, column][rows], rank)[rank]
+        if len(rows):
+            own = values[rows]
+            _sort_columns(own)
+            result[meter] = own[int(share * (len(rows) - 1) + 0.5)]
     return result
+
+
+@simd_kernel
+def _sort_columns(values: np.ndarray) -> None:
+    """Batcher's network, whose swaps don't depend on the values, sorts all columns in step."""
+    rows, run = len(values), 1
+    while run < rows:
+        gap = run
+        while gap:
+            for first in range(gap % run, rows - gap, 2 * gap):
+                for row in range(first, min(first + gap, rows - gap)):
+                    if row ^ (row + gap) < 2 * run:  # both lie in one pair of runs
+                        low, high = values[row], values[row + gap]
+                        for column in range(len(low)):
+                            a, b = low[column], high[column]
+                            low[column], high[column] = a if a < b else b, b if a < b else a
+            gap //= 2
+        run *= 2

@@ -15,6 +15,7 @@ from meterseg.enduses.network import Network, fit_network
 from meterseg.enduses.sample import Sample
 
 _SHORT_DAYS = 28
+_MOST_SEEN_DAYS = 200_000  # bounds the memory that cues take
 _MOST_DAYS = 25_000  # fitted, of each of the two lengths of period
 _MOST_STEPS = 12_000
 _HOURS_PER_STEP = 20
@@ -41,6 +42,9 @@ class Learned:
     @classmethod
     def fit(cls, sample: Sample, settings: EndUseSettings) -> Learned:
         """Homes are shown whole and in short periods, since users bring either."""
+        by_key = np.argsort(sample.keys, kind="stable")
+        before = np.cumsum(sample.hours.day_counts[by_key]) - sample.hours.day_counts[by_key]
+        sample = sample.of_meters(before[np.argsort(by_key)] < _MOST_SEEN_DAYS)
         parts = []
         for seed, view in enumerate([sample, sample.in_periods(_SHORT_DAYS)]):
             hours = view.hours

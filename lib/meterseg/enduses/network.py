@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-_HIDDEN = (64, 48)
+_HIDDEN = (40, 24)
 _BATCH = 512
 _RATE = 4e-3
 _DECAY = 0.1

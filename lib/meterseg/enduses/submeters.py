@@ -23,7 +23,7 @@ from meterseg.readers.side_files import MeterFile, Weather
 from meterseg.storage import Location
 from meterseg.tally import add_all
 
-MAX_READINGS = 50_000_000
+MAX_VALUES = 200_000_000  # rows x columns of kWh
 MAX_USES = 64
 _MOST_EXCESS = 0.25  # of the meters' energy; sub-meters that merely disagree stay well below it
 _NEVER_USES = ("meter_id", "ts", "kwh", "station", "area_m2", "temperature_c", OTHER, SOLAR)
@@ -99,10 +99,10 @@ def _use_columns(plan: InputPlan, settings: Settings) -> list[str]:
         )
     if len(uses) > MAX_USES:
         raise DataError(f"{len(uses)} end uses are over the limit of {MAX_USES}. Merge some.")
-    if plan.estimated_readings > MAX_READINGS:
+    if (values := plan.estimated_readings * (len(uses) + 1)) > MAX_VALUES:
         raise DataError(
-            f"Training takes up to {MAX_READINGS:,} rows, and {plan.location} has about "
-            f"{plan.estimated_readings:,}. Give fewer homes, or hourly sums."
+            f"Training takes up to {MAX_VALUES:,} values of kWh, and {plan.location} has about "
+            f"{values:,}. Give fewer homes, or hourly sums."
         )
     return uses
 
