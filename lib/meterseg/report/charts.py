@@ -1,7 +1,7 @@
 """The geometry of line and area charts. `templates/charts.html` draws them as inline SVG."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from math import ceil, floor, log10
 from typing import Literal
 
@@ -16,6 +16,7 @@ _PALETTE = (
 _SIDE = 1000  # paths lie in a square of this many units, which the page stretches
 
 Ticks = list[tuple[float, str]]  # per cent of the way along the axis, and the label
+Spans = Sequence[tuple[float, float]]  # from and to, along the x axis
 Style = Literal["line", "dashed", "band", "area", "dot"]
 
 
@@ -41,7 +42,7 @@ class Chart:
     x_ticks: Ticks
     y_ticks: Ticks
     paths: list[tuple[Series, str]]
-    shaded: list[tuple[float, float]] = field(default_factory=list)  # left and width, per cent
+    shaded: list[tuple[float, float]]  # left and width, per cent
 
 
 def line_chart(
@@ -50,7 +51,7 @@ def line_chart(
     series: Sequence[Series],
     x_labels: dict[float, str],
     unit: str = "",
-    shaded: Sequence[tuple[float, float]] = (),
+    shaded: Spans = (),
 ) -> Chart:
     """The x axis spans `x`, `x_labels` and the `shaded` stretches. The y axis includes zero."""
     x = np.asarray(x, float)
@@ -70,12 +71,14 @@ def line_chart(
         unit,
         [(along(at - left), label) for at, label in x_labels.items()],
         [(height, _short(level)) for height, level in zip(heights, levels, strict=True)],
-        [(one, _path(across, *ys, one.style)) for one, ys in zip(series, down, strict=True)],
+        [(one, _path(across, ys, one.style)) for one, ys in zip(series, down, strict=True)],
         [(along(start - left), along(end - start)) for start, end in shaded],
     )
 
 
-def day_chart(description: str, series: Sequence[Series], unit: str = "kW") -> Chart:
+def day_chart(
+    description: str, series: Sequence[Series], unit: str = "kW", shaded: Spans = ()
+) -> Chart:
     """Each value is the mean over one slot of the day, and is drawn in the middle of it."""
     slots = np.size(series[0].values)
     hours = np.concatenate([[0], (np.arange(slots) + 0.5) * 24 / slots, [24]])
@@ -89,7 +92,7 @@ def day_chart(description: str, series: Sequence[Series], unit: str = "kW") -> C
         for one in series
     ]
     labels = {float(hour): f"{hour:02}:00" for hour in range(0, 25, 6)}
-    return line_chart(description, hours, whole_day, labels, unit)
+    return line_chart(description, hours, whole_day, labels, unit, shaded)
 
 
 def stacked(layers: Sequence[Series]) -> list[Series]:
@@ -117,10 +120,10 @@ def _short(level: float) -> str:
     return f"{level:,g}"
 
 
-def _path(x: np.ndarray, y: np.ndarray, low: np.ndarray, style: Style) -> str:
-    points = np.column_stack([x, y])
+def _path(x: np.ndarray, edges: np.ndarray, style: Style) -> str:
+    points = np.column_stack([x, edges[0]])
     if style in ("band", "area"):
-        points = np.concatenate([points, np.column_stack([x, low])[::-1]])
+        points = np.concatenate([points, np.column_stack([x, edges[1]])[::-1]])
     numbers = points[np.isfinite(points).all(axis=1)].round().astype(int).ravel().tolist()
     step = "M%d %dh0" if style == "dot" else " %d %d"
     path = step * (len(numbers) // 2) % tuple(numbers)

@@ -1,5 +1,7 @@
 """One offline HTML file from a template that extends `base.html`."""
 
+from collections.abc import Iterable
+from datetime import date
 from functools import cache
 from math import floor, isfinite, log10
 from typing import Any
@@ -33,13 +35,24 @@ def percent(share: float | None) -> str:
     """Never rounds a few to none, or most to all."""
     if share is None or not isfinite(share):
         return _ABSENT
-    if 0 < share < 0.005:
+    if 0 < share <= 0.005:
         return "<1%"
     return ">99%" if 0.995 <= share < 1 - 1e-9 else f"{share:.0%}"
 
 
 def plural(count: float, noun: str) -> str:
     return f"{whole(count)} {noun}{'' if count == 1 else 's'}"
+
+
+def day(iso_date: object) -> str:
+    when = date.fromisoformat(str(iso_date))
+    return f"{when.day} {when:%B %Y}"
+
+
+def hours(spans: Iterable[tuple[float, float]]) -> str:
+    """Such as 07:00-09:00 and 17:30-21:00."""
+    clocks = [[f"{int(at):02}:{round(at % 1 * 60):02}" for at in span] for span in spans]
+    return " and ".join("\N{EN DASH}".join(span) for span in clocks) or "none"
 
 
 @cache
@@ -52,6 +65,8 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         optimized=False,  # a page is rendered once, so compiling it is most of the cost
     )
-    environment.filters |= {each.__name__: each for each in (whole, figure, percent, plural)}
+    environment.filters |= {
+        each.__name__: each for each in (whole, figure, percent, plural, day, hours)
+    }
     environment.globals |= {"colour": colour, "version": __version__}
     return environment
