@@ -7,6 +7,8 @@ Every tree is complete: node i has children 2i + 1 and 2i + 2, and a node that d
 sends every row left.
 """
 
+from functools import lru_cache
+
 import numpy as np
 
 from meterseg.compiled import kernel
@@ -22,16 +24,22 @@ Trees = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 
 def boost(
-    X: np.ndarray, y: np.ndarray, rate: float, tried: int, seed: int, rounds: int = ROUNDS
+    X: np.ndarray, y: np.ndarray, rate: float, tried: int, rounds: int = ROUNDS
 ) -> tuple[Trees, np.ndarray]:
     """The trees, and each feature's total gain. Each fork chooses among `tried` random features."""
     start = np.log(np.bincount(y) / len(y))
-    draws = np.random.default_rng(seed).random((rounds, len(start), FORKS, X.shape[1]))
-    offered = np.ascontiguousarray(draws.argsort(axis=-1)[..., :tried])
+    offered = _offers(rounds, len(start), X.shape[1], tried)
     order = np.ascontiguousarray(X.argsort(axis=0, kind="stable").T)
     columns = np.ascontiguousarray(X.T, np.float64)
     feature, threshold, leaf, gains = _boost(columns, order, y, start, offered, rate)
     return (start, feature, threshold, leaf), gains
+
+
+@lru_cache(maxsize=8)
+def _offers(rounds: int, classes: int, features: int, tried: int) -> np.ndarray:
+    """The same draws for every rate, so that a search compares rates and not luck."""
+    draws = np.random.default_rng(0).random((rounds, classes, FORKS, features))
+    return np.ascontiguousarray(draws.argsort(axis=-1)[..., :tried])
 
 
 @kernel

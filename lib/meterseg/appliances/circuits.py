@@ -70,6 +70,13 @@ class Labelled:
         present, circuit_type = np.unique(self.circuit_type[left], return_inverse=True)
         return Labelled(days.of_meters(left), circuit_type, tuple(self.types[t] for t in present))
 
+    def some_days(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """A mask of about `count` days at most, with every type among them."""
+        rows = rng.permutation(len(self.day_type))
+        keep = np.zeros(len(rows), bool)
+        keep[rows[:count]] = keep[rows[np.unique(self.day_type[rows], return_index=True)[1]]] = True
+        return keep
+
     def folds(self, count: int, rng: np.random.Generator) -> list[np.ndarray]:
         """Masks of circuits to hold out, with each type spread evenly over them.
 

@@ -15,26 +15,39 @@ def softmax(scores: np.ndarray) -> np.ndarray:
 
 
 def evidence_of(scores: np.ndarray) -> np.ndarray:
-    """Each day's log-probabilities, bounded below."""
+    """Log-probabilities, bounded below."""
     return np.log(softmax(scores) + _FLOOR)
 
 
-def with_neighbours(scores: np.ndarray, offsets: np.ndarray, neighbour_days: int) -> np.ndarray:
-    """The days around set a day's prior. A day that is clearly something else overrules them."""
-    around = _neighbour_means(evidence_of(scores), offsets, neighbour_days)
-    return scores + np.log(softmax(around) + _SWAP_CHANCE / scores.shape[1])
+def prior_from(evidence: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
+    """A day's log-prior, from its neighbours' evidence. A clear day can overrule it."""
+    weight = np.minimum(neighbours, _NEIGHBOUR_WEIGHT)[:, None]
+    return np.log(softmax(weight * evidence) + _SWAP_CHANCE / evidence.shape[1])
 
 
 @kernel
-def _neighbour_means(evidence: np.ndarray, offsets: np.ndarray, reach: int) -> np.ndarray:
-    around = np.zeros(evidence.shape)
+def neighbour_means(
+    values: np.ndarray, offsets: np.ndarray, reach: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The mean of up to `reach` rows on either side of each row in its circuit, and their count.
+
+    A row with no neighbours keeps its own values.
+    """
+    means, counts = values.copy(), np.zeros(len(values), np.int64)
+    total = np.empty(values.shape[1])
     for circuit in range(len(offsets) - 1):
+        first = end = offsets[circuit]
+        total[:] = 0
         for day in range(offsets[circuit], offsets[circuit + 1]):
-            first = max(day - reach, offsets[circuit])
-            end = min(day + reach + 1, offsets[circuit + 1])
-            weight = _NEIGHBOUR_WEIGHT / max(end - first - 1, _NEIGHBOUR_WEIGHT)
-            for other in range(first, end):
-                if other != day:
-                    for kind in range(evidence.shape[1]):
-                        around[day, kind] += weight * evidence[other, kind]
-    return around
+            while end < min(day + reach + 1, offsets[circuit + 1]):
+                for column in range(len(total)):
+                    total[column] += values[end, column]
+                end += 1
+            if first < day - reach:
+                for column in range(len(total)):
+                    total[column] -= values[first, column]
+                first += 1
+            counts[day] = count = end - first - 1
+            for column in range(len(total) if count else 0):
+                means[day, column] = (total[column] - values[day, column]) * (1 / count)
+    return means, counts

@@ -22,7 +22,7 @@ _WEIGHTS = {
 }
 _COLUMNS = [NAMES.index(name) for name in _WEIGHTS]
 _EXAMPLES = 48
-_REACH = 1.25
+REACH = 1.25
 
 
 @dataclass(frozen=True)
@@ -31,9 +31,9 @@ class Familiar:
 
     examples: np.ndarray  # (types, examples, dimensions), spread over each type's days
 
-    def accepts(self, traits: np.ndarray, kinds: np.ndarray) -> np.ndarray:
-        """Whether each day lies within reach of an example of the type that it is taken for."""
-        return _nearest(_points(traits), kinds, self.examples) <= _REACH
+    def distance(self, traits: np.ndarray, kinds: np.ndarray) -> np.ndarray:
+        """From each day to the nearest example of the type that it is taken for."""
+        return _nearest(_points(traits), kinds, self.examples)
 
     def is_sound(self) -> bool:
         return self.examples.shape[2] == len(_WEIGHTS)

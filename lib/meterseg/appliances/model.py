@@ -9,8 +9,8 @@ import numpy as np
 
 from meterseg.appliances.additive import Additive
 from meterseg.appliances.circuits import in_use, only, to_watts
-from meterseg.appliances.evidence import evidence_of, softmax, with_neighbours
-from meterseg.appliances.familiar import Familiar
+from meterseg.appliances.evidence import evidence_of, neighbour_means, prior_from, softmax
+from meterseg.appliances.familiar import REACH, Familiar
 from meterseg.appliances.paper import BoostedTrees
 from meterseg.appliances.traits import NAMES, describe
 from meterseg.block import DAY_MINUTES, count_in
@@ -25,9 +25,13 @@ _SCORERS = {"traits": Additive, "paper": BoostedTrees, "paper-days": BoostedTree
 
 
 class Scorer(Protocol):
-    def scores(self, watts: np.ndarray, traits: np.ndarray) -> np.ndarray: ...
+    def scores(self, watts: np.ndarray, traits: np.ndarray) -> np.ndarray:
+        """(days, types), to be turned into probabilities by softmax."""
 
-    def importance(self, watts: np.ndarray, traits: np.ndarray) -> dict[str, float]: ...
+    def pooled(self, mean_evidence: np.ndarray, mean_traits: np.ndarray) -> np.ndarray:
+        """The evidence of stretches of days, from the means over their days."""
+
+    def importance(self, traits: np.ndarray) -> dict[str, float]: ...
 
 
 @dataclass(frozen=True)
@@ -59,19 +63,28 @@ class ApplianceModel:
         watts = to_watts(active)
         traits = describe(watts)
         scores = self.scorer.scores(watts, traits)
+        kind, scores_by_day = np.full(len(used), IDLE), np.zeros((len(used), len(self.types)))
+        judged = self._days(active, traits, scores, neighbour_days)
+        kind[used], scores_by_day[used] = judged.kind, judged.scores
+        return Answers(kind, scores_by_day), self._circuits(active, traits, scores)
 
-        pooled = np.nan_to_num(active.means(evidence_of(scores)))
-        best = pooled.argmax(axis=1)
-        accepted = count_in(active.offsets, self.familiar.accepts(traits, best[active.meter]))
-        reasons = [active.day_counts == 0, 2 * accepted < active.day_counts]
-        circuits = Answers(np.select(reasons, [IDLE, UNFAMILIAR], best), pooled)
-
-        scores = with_neighbours(scores, active.offsets, neighbour_days)
+    def _days(self, days: DayMatrix, traits: np.ndarray, scores: np.ndarray, reach: int) -> Answers:
+        evidence, neighbours = neighbour_means(evidence_of(scores), days.offsets, reach)
+        evidence = self.scorer.pooled(evidence, neighbour_means(traits, days.offsets, reach)[0])
+        scores = scores + prior_from(evidence, neighbours)
         best = scores.argmax(axis=1)
-        daily = Answers(np.full(len(used), IDLE), np.zeros((len(used), len(self.types))))
-        daily.kind[used] = np.where(self.familiar.accepts(traits, best), best, UNFAMILIAR)
-        daily.scores[used] = scores
-        return daily, circuits
+        # A known device may have an odd day, and a strange one an ordinary day.
+        distance = self.familiar.distance(traits, best)
+        usual = neighbour_means(distance[:, None], days.offsets, reach)[0][:, 0]
+        return Answers(np.where(distance + usual <= 2 * REACH, best, UNFAMILIAR), scores)
+
+    def _circuits(self, days: DayMatrix, traits: np.ndarray, scores: np.ndarray) -> Answers:
+        means = (np.nan_to_num(days.means(each)) for each in (evidence_of(scores), traits))
+        scores = self.scorer.pooled(next(means), next(means).astype(np.float32))
+        best = scores.argmax(axis=1)
+        near = count_in(days.offsets, self.familiar.distance(traits, best[days.meter]) <= REACH)
+        reasons = [days.day_counts == 0, 2 * near < days.day_counts]
+        return Answers(np.select(reasons, [IDLE, UNFAMILIAR], best), scores)
 
     def to_json(self) -> dict[str, Any]:
         arrays = {
@@ -81,8 +94,8 @@ class ApplianceModel:
         return {"format_version": FORMAT_VERSION, "kind": _KIND, **vars(self), **arrays}
 
     @classmethod
-    def from_json(cls, document: dict[str, Any], origin: str) -> ApplianceModel:
-        if document.get("kind") != _KIND:
+    def from_json(cls, document: Any, origin: str) -> ApplianceModel:
+        if not isinstance(document, dict) or document.get("kind") != _KIND:
             raise DataError(f"{origin} is no appliance model. Give one from train-appliances.")
         if document.get("format_version") != FORMAT_VERSION:
             raise DataError(f"{origin} is from another version of meterseg. Train it again.")

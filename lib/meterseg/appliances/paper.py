@@ -11,7 +11,7 @@ from typing import ClassVar
 import numpy as np
 import pyarrow as pa
 
-from meterseg.appliances.boosting import FORKS, LEAVES, boost, tree_scores
+from meterseg.appliances.boosting import FORKS, LEAVES, Trees, boost, tree_scores
 from meterseg.appliances.circuits import Labelled
 from meterseg.appliances.modes import find_modes, principal_axes, project
 
@@ -43,12 +43,17 @@ class BoostedTrees:
     gains: np.ndarray
     chosen: np.ndarray  # by the search: the learning rate, and the components tried at each fork
 
-    def scores(self, watts: np.ndarray, traits: np.ndarray) -> np.ndarray:
-        """(days, types), to be turned into probabilities by softmax."""
-        trees = self.start, self.feature, self.threshold, self.leaf
-        return tree_scores(project(watts, self.mean, self.axes), trees)
+    @property
+    def trees(self) -> Trees:
+        return self.start, self.feature, self.threshold, self.leaf
 
-    def importance(self, watts: np.ndarray, traits: np.ndarray) -> dict[str, float]:
+    def scores(self, watts: np.ndarray, traits: np.ndarray) -> np.ndarray:
+        return tree_scores(project(watts, self.mean, self.axes), self.trees)
+
+    def pooled(self, mean_evidence: np.ndarray, mean_traits: np.ndarray) -> np.ndarray:
+        return mean_evidence
+
+    def importance(self, traits: np.ndarray) -> dict[str, float]:
         """The squared error that each component's splits removed."""
         return {f"component {index + 1}": gain for index, gain in enumerate(self.gains.tolist())}
 
@@ -73,30 +78,31 @@ class TrainingSet:
             modes = find_modes(labelled, rng)
             watts, truth = np.array([m.watts for m in modes]), np.array([m.kind for m in modes])
         else:
-            rows = rng.permutation(len(labelled.watts))
-            one_of_each = rows[np.unique(labelled.day_type[rows], return_index=True)[1]]
-            rows = np.union1d(rows[:_MOST_ROWS], one_of_each)
+            rows = labelled.some_days(_MOST_ROWS, rng)
             watts, truth = labelled.watts[rows], labelled.day_type[rows]
         return cls(mean, axes, project(watts, mean, axes), truth)
 
     def fit(self, rate: float, tried: int) -> BoostedTrees:
-        trees, gains = boost(self.points, self.truth, rate, tried, seed=0)
+        trees, gains = boost(self.points, self.truth, rate, tried)
         return BoostedTrees(self.mean, self.axes, *trees, gains, np.array([rate, tried]))
 
 
 def fit_paper(labelled: Labelled, rng: np.random.Generator, on_modes: bool = True) -> BoostedTrees:
     """The search holds out whole circuits, and finds components and modes without them."""
     whole = TrainingSet.of(labelled, on_modes, rng)
-    trials = [
-        (TrainingSet.of(labelled.of_circuits(~held), on_modes, rng), labelled.of_circuits(held))
-        for held in labelled.folds(_SEARCH_FOLDS, rng)
-    ]
+    tested = labelled.some_days(_MOST_ROWS, rng)
+    trials = []
+    for held in labelled.folds(_SEARCH_FOLDS, rng):
+        part = TrainingSet.of(labelled.of_circuits(~held), on_modes, rng)
+        rows = tested & held[labelled.days.meter]
+        points = project(labelled.watts[rows], part.mean, part.axes)
+        trials.append((part, points, labelled.day_type[rows]))
 
     def days_right(choice: tuple[float, int]) -> int:
-        guesses = (
-            (part.fit(*choice).scores(test.watts, test.watts), test) for part, test in trials
+        return sum(
+            int((tree_scores(points, part.fit(*choice).trees).argmax(axis=1) == truth).sum())
+            for part, points, truth in trials
         )
-        return sum(int((F.argmax(axis=1) == test.day_type).sum()) for F, test in guesses)
 
     # Ties go to the earliest, which is the paper's own winner.
     tried = dict.fromkeys(max(1, int(rule(len(whole.axes)))) for rule in (math.sqrt, math.log2))

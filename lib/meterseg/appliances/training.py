@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -30,6 +31,7 @@ FITS: dict[str, Fit] = {
 }
 FOLDS = 10
 _SHARPNESSES = np.geomspace(0.05, 1.5, 30)
+_SCORES = ("precision", "recall", "f1")
 _IMPORTANCE_DAYS = 2_000
 
 
@@ -65,7 +67,6 @@ class Marks:
             "precision": ratio(right, answered * (true > 0)),
             "recall": ratio(right, true),
             "f1": ratio(2 * right, (true + answered) * (true > 0)),
-            "support": true,
         }
 
     def sharpness(self) -> float:
@@ -87,26 +88,59 @@ class Trained:
     modes: list[Mode]
     importance: dict[str, float]  # shares, the largest first
     days: Marks | None  # None when no type has a second circuit to test on
-    circuits: Marks | None
+    accuracy: dict[str, float] | None
+
+    @property
+    def warnings(self) -> list[str]:
+        counts = zip(self.model.types, self.labelled.circuits_per_type, strict=True)
+        if not (alone := [name for name, count in counts if count == 1]):
+            return []
+        return [
+            f"These types have one circuit each, so they are untested and may be missed on other "
+            f"devices: {', '.join(alone)}."
+        ]
+
+    def per_type(self) -> dict[str, dict[str, Any]]:
+        """Each type's counts, and its scores on held-out days or None."""
+        count = len(self.model.types)
+        scores = (
+            self.days.per_type() if self.days else dict.fromkeys(_SCORES, np.full(count, np.nan))
+        )
+        columns = {
+            "circuits": self.labelled.circuits_per_type,
+            "days": np.bincount(self.labelled.day_type),
+            "modes": np.bincount([mode.kind for mode in self.modes]),
+            **scores,
+        }
+        return {
+            name: {key: None if np.isnan(v[kind]) else v[kind].item() for key, v in columns.items()}
+            for kind, name in enumerate(self.model.types)
+        }
 
 
 def train(labelled: Labelled, settings: ApplianceSettings) -> Trained:
     """Every circuit must have a day in use, and there must be two types."""
     rng = np.random.default_rng(0)
     model = fit_model(labelled, settings.method, rng)
-    days = circuits = None
+    days = accuracy = None
     if trials := list(held_out(labelled, settings.method, rng)):
         days, circuits = mark(trials, settings.neighbour_days)
+        accuracy = {
+            "days": days.accuracy,
+            "days_alone": mark(trials, 0)[0].accuracy,
+            "circuits": circuits.accuracy,
+            "unknown_days": float((days.answers.kind < 0).mean()),
+        }
         model = replace(
             model, day_sharpness=days.sharpness(), circuit_sharpness=circuits.sharpness()
         )
     active = labelled.of_days(in_use(labelled.days))
-    watts = rng.permutation(active.watts)[:_IMPORTANCE_DAYS]
-    weights = model.scorer.importance(watts, describe(watts))
+    watts = active.watts[active.some_days(_IMPORTANCE_DAYS, rng)]
+    weights = model.scorer.importance(describe(watts))
     total = sum(weights.values()) or 1
     ranked = sorted(weights, key=weights.__getitem__, reverse=True)
     importance = {name: weights[name] / total for name in ranked}
-    return Trained(model, labelled, find_modes(active, rng), importance, days, circuits)
+    return Trained(model, labelled, find_modes(active, rng), importance, days, accuracy)
 
 
 def fit_model(
