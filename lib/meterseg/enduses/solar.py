@@ -33,8 +33,9 @@ def has_solar(hours: Hours, export_kw: np.ndarray) -> np.ndarray:
 
 def generation_kw(net: Hours) -> np.ndarray:
     """(days, 24) for meters that have solar panels."""
-    dark = net.kw[:, _DARK]
-    floor_kw = net.quantiles(dark.min(axis=1, keepdims=True), 0.5)[net.meter].clip(min=0)
+    # An empty house idles lower than usual, which must not be taken for more sun.
+    lowest_kw = net.kw[:, _DARK].min(axis=1, keepdims=True)
+    floor_kw = np.minimum(lowest_kw, net.quantiles(lowest_kw, 0.25)[net.meter]).clip(min=0)
     above = (net.kw - floor_kw).astype(np.float64)
     return _generation(net.offsets, net.days, above, above[:, _DARK].mean(axis=1).clip(min=0))
 
