@@ -6,16 +6,27 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from meterseg.block import ESTIMATED, INTERPOLATED, MISSING, STUCK, MeterBlock, count_in
+from meterseg.block import (
+    DAY_SECONDS,
+    ESTIMATED,
+    INTERPOLATED,
+    MISSING,
+    STUCK,
+    MeterBlock,
+    count_in,
+)
+from meterseg.cleaning import registers, retime
+from meterseg.cleaning.audit import audit_table
 from meterseg.cleaning.calendar import is_rest_day
+from meterseg.cleaning.channels import Channels, merge_channels, split_channels
 from meterseg.cleaning.clock_change import repeated_night_hours
 from meterseg.cleaning.gaps import fill_gaps
 from meterseg.cleaning.grid import to_grid
 from meterseg.cleaning.impossible import find_impossible
-from meterseg.cleaning.interval import find_intervals
 from meterseg.cleaning.repeats import Series, resolve_repeats
-from meterseg.cleaning.series import unpack
+from meterseg.cleaning.series import RawSeries, unpack
 from meterseg.config import Settings
+from meterseg.readers.readings import BY_POSITION, END_STAMPED, POWER, REGISTER, START_ASSUMED
 from meterseg.tally import Tally, counts, fixed
 
 _COUNTED = (
@@ -39,40 +50,93 @@ class Cleaned:
 
 def clean(runs: pa.Table, settings: Settings) -> Iterator[Cleaned]:
     """`runs` must hold every run of each of its meters."""
-    for raw in unpack(runs):
-        intervals = find_intervals(raw.offsets, raw.seconds)
-        series = resolve_repeats(raw, find_impossible(raw, intervals, settings.cleaning.max_kw))
-        block = to_grid(raw.ids, series, intervals, settings.cleaning.valid_day_share)
+    for as_read in unpack(runs):
+        channels = split_channels(as_read)
+        intervals = channels.meter_intervals
+        raw, series, evidence = _one_value_per_stamp(channels, settings)
+        series = merge_channels(series, channels)
+        block = to_grid(as_read.ids, series, intervals, settings.cleaning.valid_day_share)
         rest = is_rest_day(block.days, settings.calendar)
         fill_gaps(block, rest, settings.cleaning.interpolate_minutes)
-        quality = _quality(block, series)
+        quality = _quality(block, series, as_read.stray_stamps)
+        only_exports = ~channels.import_meters & (
+            np.bincount(channels.meter, minlength=len(block)) > 0
+        )
         tally = {
             "meters": len(block),
             **{name: int(quality[name].to_numpy().sum()) for name in _COUNTED},
             "import_kwh": int(fixed(series.totals["import_kwh"]).sum()),
             "export_kwh": int(fixed(series.totals["export_kwh"]).sum()),
+            "export_only_meters": int(only_exports.sum()),
+            "export_only_readings": int(series.totals["readings"][only_exports].sum()),
             "meters_by_interval": counts(intervals),
             "meters_by_day": counts(block.days),
-            "repeated_hours": repeated_night_hours(raw, intervals),
+            **_span(series),
+            **evidence,
         }
-        yield Cleaned(block, quality, tally)
+        audit = audit_table(block, raw, channels) if settings.cleaning.write_readings else None
+        yield Cleaned(block, quality, tally, audit)
 
 
-def _quality(block: MeterBlock, series: Series) -> pa.Table:
+def _one_value_per_stamp(channels: Channels, settings: Settings) -> tuple[RawSeries, Series, Tally]:
+    """For each channel. The tally holds signs that the input was misunderstood."""
+    raw, zone = channels.raw, settings.input.timezone
+    intervals = channels.meter_intervals[channels.meter]
+    repeated = {} if zone else repeated_night_hours(raw, intervals)
+    ends = _count_end_stamped(raw, intervals)
+    unplaced_kwh = np.zeros((len(intervals), 2))
+    if zone and raw.has(BY_POSITION):
+        raw = retime.place_by_position(raw, zone)
+    if raw.has(END_STAMPED | POWER):
+        raw = retime.to_started_energy(raw, intervals, zone)
+        repeated |= {} if zone else repeated_night_hours(raw, intervals)
+    if raw.has(REGISTER):
+        spread_minutes = settings.cleaning.interpolate_minutes
+        raw, unplaced_kwh = registers.to_intervals(raw, intervals, spread_minutes, zone)
+    series = resolve_repeats(raw, find_impossible(raw, intervals, settings.cleaning.max_kw))
+    series.totals["import_kwh"] += unplaced_kwh[:, 0]
+    series.totals["export_kwh"] += unplaced_kwh[:, 1]
+    signs = {"series": len(intervals), "rising": registers.count_rising(raw), "end_stamped": ends}
+    return raw, series, {"repeated_hours": repeated, "signs": signs}
+
+
+def _count_end_stamped(raw: RawSeries, interval_minutes: np.ndarray) -> int:
+    """Series taken for start stamps that run from one interval past midnight to midnight."""
+    if not raw.has(START_ASSUMED):
+        return 0
+    used = np.diff(raw.offsets) > 2
+    first, last = raw.seconds[raw.offsets[:-1][used]], raw.seconds[raw.offsets[1:][used] - 1]
+    return int(
+        ((first % DAY_SECONDS == interval_minutes[used] * 60) & (last % DAY_SECONDS == 0)).sum()
+    )
+
+
+def _span(series: Series) -> Tally:
+    """The block's first and last measured start, as keys, since tallies can only be added."""
+    measured = series.flags & MISSING == 0
+    seconds = series.seconds if measured.all() else series.seconds[measured]
+    return {
+        "outer_starts": counts(np.array([seconds.min(), seconds.max()] if len(seconds) else []))
+    }
+
+
+def _quality(block: MeterBlock, series: Series, stray_stamps: np.ndarray) -> pa.Table:
     offsets = block.meter_value_offsets
 
     def flagged(bits: int) -> np.ndarray:
         return count_in(offsets, block.flags & bits != 0)
 
     estimated = flagged(INTERPOLATED | ESTIMATED)
-    present = np.diff(offsets) - flagged(MISSING) + estimated
+    filled = count_in(offsets, (block.flags & MISSING != 0) & ~np.isnan(block.import_kwh))
+    present = np.diff(offsets) - flagged(MISSING) + filled
     return pa.table(
         {
             "meter_id": block.ids,
             "interval_minutes": pa.array(block.interval_minutes, mask=block.interval_minutes == 0),
             **series.totals,
+            "stray_stamps": stray_stamps,
             "estimated_share": estimated / present.clip(min=1),
-            "filled_values": estimated,
+            "filled_values": filled,
             "stuck_values": flagged(STUCK),
             "valid_days": count_in(block.day_offsets, block.valid),
         }

@@ -18,7 +18,7 @@ def repeated_night_hours(raw: RawSeries, interval_minutes: np.ndarray) -> Tally:
     """For each wall-clock hour, the meters that repeat all of it and neither neighbour."""
     rows = np.flatnonzero(raw.seconds[1:] == raw.seconds[:-1])
     meter = np.searchsorted(raw.offsets, rows, "right") - 1
-    zoneless = raw.tag("offset_minutes")[raw.run[rows]] == NO_OFFSET
+    zoneless = raw.tags["offset_minutes"][raw.run[rows]] == NO_OFFSET
     keep = zoneless & (rows + 1 < raw.offsets[meter + 1])
     stamps = np.unique((meter[keep] << 32) * 60 + raw.seconds[rows[keep]] // 60)
     keys, repeats = np.unique(stamps // 60, return_counts=True)

@@ -6,6 +6,7 @@ import pyarrow as pa
 from meterseg.block import (
     DAY_MINUTES,
     DAY_SECONDS,
+    IMPOSSIBLE,
     MISSING,
     SKIPPED_HOUR,
     STUCK,
@@ -101,7 +102,7 @@ def _place(
                         bought[gone], sold[gone], flags[gone] = 0, 0, SKIPPED_HOUR
                         skipped += 1
             if row_flags[row] & MISSING:
-                flags[slot] |= row_flags[row] ^ MISSING
+                flags[slot] |= row_flags[row] & IMPOSSIBLE
             elif flags[slot] & MISSING:
                 bought[slot], sold[slot] = row_bought[row], row_sold[row]
                 flags[slot] = row_flags[row]

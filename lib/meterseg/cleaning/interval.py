@@ -29,11 +29,15 @@ def find_intervals(offsets: np.ndarray, seconds: np.ndarray) -> np.ndarray:
         row, end = offsets[meter] + 1, offsets[meter + 1]
         while row < end:
             gap, first = seconds[row] - seconds[row - 1], row
+            repeats = 0
             while row < end and seconds[row] - seconds[row - 1] == gap:
                 row += 1
+                while row < end and seconds[row] == seconds[row - 1]:
+                    repeats += 1
+                    row += 1
             if gap == 0:
                 continue
-            minutes, streak = (gap + 30) // 60, row - first
+            minutes, streak = (gap + 30) // 60, row - first - repeats
             spacings += streak
             if minutes > _LONGEST:
                 shortest_long = min(shortest_long, minutes) if shortest_long else minutes

@@ -1,13 +1,15 @@
 """Leave one value per stamp, and count what was measured."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from meterseg.block import CONFLICT, IMPOSSIBLE, MISSING, REPEATED_HOUR
+from meterseg.block import CONFLICT, ESTIMATED, IMPOSSIBLE, MISSING, REPEATED_HOUR
 from meterseg.cleaning.series import RawSeries
 from meterseg.compiled import kernel
 from meterseg.readers.clock import AMBIGUOUS_OFFSET, NO_OFFSET
+from meterseg.readers.readings import UPSTREAM_ESTIMATE
 
 
 @dataclass(frozen=True)
@@ -24,10 +26,17 @@ class Series:
 
 
 def resolve_repeats(raw: RawSeries, impossible: np.ndarray) -> Series:
-    kwh = raw.kwh.copy()
+    kwh = raw.kwh.astype(np.float32)
     kwh[impossible] = np.inf
+    run_flags = np.where(raw.tags["kind"] & UPSTREAM_ESTIMATE, ESTIMATED, 0).astype(np.uint8)
     offsets, seconds, bought, sold, flags, offset_minutes, counts, energy = _resolve(
-        raw.offsets, raw.seconds, kwh, raw.run, raw.tag("offset_minutes"), raw.tag("revision")
+        raw.offsets,
+        raw.seconds,
+        kwh,
+        raw.run,
+        raw.tags["offset_minutes"],
+        raw.tags["revision"],
+        run_flags,
     )
     totals = {
         "readings": counts[:, 0],
@@ -36,7 +45,6 @@ def resolve_repeats(raw: RawSeries, impossible: np.ndarray) -> Series:
         "repeated_readings": counts[:, 1],
         "conflicting_readings": counts[:, 2],
         "impossible_readings": np.diff(np.searchsorted(impossible, raw.offsets)),
-        "stray_stamps": raw.stray_stamps,
     }
     return Series(offsets, seconds, bought, sold, flags, offset_minutes, totals)
 
@@ -49,6 +57,7 @@ def _resolve(
     run: np.ndarray,
     run_offset: np.ndarray,
     run_revision: np.ndarray,
+    run_flags: np.ndarray,
 ) -> tuple[np.ndarray, ...]:
     meters = len(offsets) - 1
     kept_offsets = np.zeros(meters + 1, np.int64)
@@ -69,9 +78,15 @@ def _resolve(
             offset = run_offset[run[row]]
             if after == row + 1 and np.isfinite(kwh[row]):
                 first, second, flag, copies, present = kwh[row], np.float32(0), 0, 1, 1
+                flag |= run_flags[run[row]]
             else:
                 first, second, flag, copies, present = _settle(
-                    kwh[row:after], run[row:after], run_offset, run_revision, usual_copies
+                    kwh[row:after],
+                    run[row:after],
+                    run_offset,
+                    run_revision,
+                    run_flags,
+                    usual_copies,
                 )
             if offset != AMBIGUOUS_OFFSET:
                 usual_copies = max(copies, 1)
@@ -106,8 +121,9 @@ def _settle(
     run: np.ndarray,
     run_offset: np.ndarray,
     run_revision: np.ndarray,
+    run_flags: np.ndarray,
     usual_copies: int,
-) -> tuple[np.float32, np.float32, int, int, int]:
+) -> tuple[Any, Any, int, int, int]:
     """Decide between the rows of one wall-clock stamp.
 
     Returns the value, that of the other autumn hour (or 0), the flags, the copies of the winning
@@ -141,8 +157,10 @@ def _settle(
     if offset == AMBIGUOUS_OFFSET and settled and copies > usual_copies:
         twin = best
 
-    flag = 0 if twin < 0 else REPEATED_HOUR
+    flag = ESTIMATED if twin < 0 else ESTIMATED | REPEATED_HOUR
     for row in range(len(kwh)):
+        if kwh[row] == kwh[best] and run_revision[run[row]] == revision and not run_flags[run[row]]:
+            flag &= ~ESTIMATED  # one actual copy vouches for the value
         chosen = kwh[row] == kwh[best] or (twin >= 0 and kwh[row] == kwh[twin])
         if np.isfinite(kwh[row]) and not chosen and run_revision[run[row]] == revision:
             flag |= CONFLICT

@@ -1,18 +1,20 @@
 """Unpack runs into each meter's readings in time order."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from meterseg.block import offsets_of
+from meterseg.block import offsets_of, owners
 from meterseg.compiled import kernel
 from meterseg.errors import DataError
 from meterseg.readers.clock import EARLIEST_SECONDS, LATEST_SECONDS
+from meterseg.readers.readings import TAGS
 
+METER_SHIFT = 33  # bits that hold any stamp's seconds
 MAX_METER_READINGS = 20_000_000  # 38 years of minutes
 _BLOCK_READINGS = 1_000_000
 
@@ -25,16 +27,50 @@ class RawSeries:
     offsets: np.ndarray
     seconds: np.ndarray
     kwh: np.ndarray
-    run: np.ndarray  # each reading's row in `runs`, which holds its tags
-    runs: pa.Table
+    run: np.ndarray  # each reading's index into the tags
+    tags: dict[str, np.ndarray]
     stray_stamps: np.ndarray  # per meter; these readings are left out
 
     def tag(self, name: str) -> np.ndarray:
-        return self.runs[name].to_numpy().copy()
+        """Per reading."""
+        return self.tags[name][self.run]
+
+    def has(self, kinds: int) -> bool:
+        return bool((self.tags["kind"] & kinds).any())
+
+    def stamp_keys(self) -> np.ndarray:
+        """Sorted, and equal for the repeats of one meter's stamp."""
+        return owners(self.offsets) << METER_SHIFT | self.seconds
+
+    def changed(
+        self, keep: np.ndarray | None = None, kwh: np.ndarray | None = None, **new: np.ndarray
+    ) -> "RawSeries":
+        """With new `seconds`, values or tags for each reading, and in time order again."""
+        seconds = new.pop("seconds", self.seconds)
+        meter = owners(self.offsets)
+        keys = meter << METER_SHIFT | seconds
+        rows = np.arange(len(keys)) if keep is None else np.flatnonzero(keep)
+        if (keys[1:] < keys[:-1]).any():
+            rows = rows[np.argsort(keys[rows], kind="stable")]
+        tags, run = self.tags, self.run[rows]
+        if new:
+            tags = {name: (new[name] if name in new else self.tag(name))[rows] for name in tags}
+            tags = {name: tags[name].astype(TAGS[name].dtype) for name in tags}
+            run = np.arange(len(rows), dtype=np.int32)
+        return replace(
+            self,
+            offsets=offsets_of(np.bincount(meter[rows], minlength=len(self.ids))),
+            seconds=seconds[rows],
+            kwh=(self.kwh if kwh is None else kwh)[rows],
+            run=run,
+            tags=tags,
+        )
 
 
 def unpack(runs: pa.Table) -> Iterator[RawSeries]:
     """Blocks of whole meters, by id, small enough to stay in the processor's cache."""
+    if not len(runs):
+        return
     encoded = runs["meter_id"].dictionary_encode().combine_chunks()
     by_id = pc.sort_indices(encoded.dictionary).to_numpy()
     ids = encoded.dictionary.take(by_id)
@@ -62,7 +98,8 @@ def unpack(runs: pa.Table) -> Iterator[RawSeries]:
             values.values.to_numpy(),
         )
         strays = readings[first:last] - np.diff(offsets)
-        yield RawSeries(ids[first:last], offsets, seconds, kwh, run, block, strays)
+        tags = {name: block[name].to_numpy().copy() for name in TAGS}
+        yield RawSeries(ids[first:last], offsets, seconds, kwh, run, tags, strays)
 
 
 @kernel
@@ -75,7 +112,7 @@ def _expand(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     offsets = np.zeros(len(run_offsets), np.int64)
     seconds = np.empty(len(values), np.int64)
-    kwh = np.empty(len(values), np.float32)
+    kwh = np.empty(len(values), values.dtype)
     run_of = np.empty(len(values), np.int32)
     end = 0
     for meter in range(len(run_offsets) - 1):

@@ -20,3 +20,5 @@ class CleaningSettings(Section):
     """Zhang et al.'s repair of values this many deviations from their slot's mean, such as 3."""
     smooth_slots: Literal[1, 3, 5, 7] = 1
     """Width of Zhang et al.'s moving average. 1 leaves the days as they are."""
+    write_readings: bool = False
+    """Write every cleaned reading, with its flags, to the run's `readings` table."""

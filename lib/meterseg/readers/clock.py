@@ -34,6 +34,22 @@ def offsets_at(wall_seconds: np.ndarray, zone: str) -> np.ndarray:
     return _look_up(wall_seconds, edges.ravel(), stretches)
 
 
+def leap_on(days: np.ndarray, zone: str) -> tuple[np.ndarray, np.ndarray]:
+    """For each local date, the seconds by which its clock is put forward, and the wall-clock
+    second at which the stretch that is skipped, or comes twice, begins."""
+    changes, offsets = _clock_changes(zone)
+    if not len(changes):
+        return np.zeros(len(days), np.int64), np.zeros(len(days), np.int64)
+    begins = changes + 60 * np.minimum(offsets[:-1], offsets[1:]).astype(np.int64)
+    change = np.searchsorted(begins // DAY_SECONDS, days).clip(max=len(changes) - 1)
+    leaps = 60 * np.diff(offsets).astype(np.int64)
+    return np.where(begins[change] // DAY_SECONDS == days, leaps[change], 0), begins[change]
+
+
+def is_known(offsets: np.ndarray) -> np.ndarray:
+    return (offsets != NO_OFFSET) & (offsets != AMBIGUOUS_OFFSET)
+
+
 def _look_up(seconds: np.ndarray, edges: np.ndarray, values: np.ndarray) -> np.ndarray:
     # Most batches hold no edge at all, which makes the search trivial.
     span = [seconds.min(), seconds.max()] if len(seconds) else [0, 0]

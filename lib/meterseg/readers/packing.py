@@ -4,29 +4,35 @@ import numpy as np
 import pyarrow as pa
 
 from meterseg.compiled import kernel
-from meterseg.readers.clock import NO_OFFSET
-from meterseg.readers.readings import Readings
-
-TAGS = {"offset_minutes": np.int16(NO_OFFSET), "revision": np.int64(0)}
-"""What else is constant along a run, with the value it has when the input doesn't say."""
+from meterseg.readers.readings import REGISTER, TAGS, Readings, pick
+from meterseg.readers.text_cells import distinct
 
 
 def pack(readings: Readings) -> pa.Table:
     """One row per run: `meter_id`, `start` and `step` in seconds, the tags, and a list of `kwh`."""
-    signature = np.zeros(len(readings) if readings.tags else 0, np.int64)
-    for tag in readings.tags.values():
+    varying = [tag for tag in readings.tags.values() if isinstance(tag, np.ndarray)]
+    signature = np.zeros(len(readings) if varying else 0, np.int64)
+    for tag in varying:
         signature = signature * 0x5851F42D4C957F2D + tag
-    kwh, positions, first_rows, steps = _find_runs(
-        _frozen(readings.codes, np.int32),
-        _frozen(readings.seconds, np.int64),
-        _frozen(readings.kwh, np.float32),
-        signature,
-        len(readings.ids),
-    )
+    series, count = readings.codes, len(readings.ids)
+    if isinstance(channel := readings.tags.get("channel"), np.ndarray):
+        # Channels that alternate row by row would otherwise end each other's runs.
+        pairs, series = distinct(pa.array(series.astype(np.int64) << 32 | channel))
+        count = len(pairs)
+    # A register's reads are large and its steps small.
+    precision = np.float64 if np.any(readings.tags.get("kind", 0) & REGISTER) else np.float32
+    with np.errstate(over="ignore"):
+        kwh, positions, first_rows, steps = _find_runs(
+            _frozen(series, np.int32),
+            _frozen(readings.seconds, np.int64),
+            _frozen(readings.kwh, precision),
+            signature,
+            count,
+        )
     order = np.argsort(positions, kind="stable")
     rows = first_rows[order]
     tags = {
-        name: readings.tags[name][rows] if name in readings.tags else np.full(len(rows), absent)
+        name: np.full(len(rows), pick(readings.tags.get(name, int(absent)), rows), absent.dtype)
         for name, absent in TAGS.items()
     }
     return pa.table(
@@ -42,7 +48,7 @@ def pack(readings: Readings) -> pa.Table:
 
 def _frozen(values: np.ndarray, dtype: type) -> np.ndarray:
     """Arrow's arrays are read-only. Making all so spares numba a compilation per combination."""
-    view = np.ascontiguousarray(values, dtype).view()
+    view: np.ndarray = np.ascontiguousarray(values, dtype).view()
     view.flags.writeable = False
     return view
 
@@ -64,7 +70,7 @@ def _find_runs(
     for meter in range(meters):
         cursor[meter + 1] += cursor[meter]
 
-    grouped = np.empty(rows, np.float32)
+    grouped = np.empty(rows, kwh.dtype)
     positions = np.empty(rows, np.int64)
     first_rows = np.empty(rows, np.int64)
     steps = np.empty(rows, np.int64)

@@ -1,124 +1,127 @@
-"""Long Parquet, read by row group."""
+"""Parquet, read by row group."""
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from datetime import UTC, date, datetime
 from itertools import accumulate
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from meterseg.config.input import InputSettings
 from meterseg.errors import DataError
-from meterseg.readers.columns import reading_columns, to_readings
+from meterseg.readers import limits
 from meterseg.readers.files import DataFile
-from meterseg.readers.readings import Readings
+from meterseg.readers.tables import Heading, Request, Rows, gathered, numbered
+from meterseg.readers.text_cells import constant
 
-_BATCH_ROWS = 4_200_000
-_PROBED_FILES = 4
+_BATCH_VALUES = 4_200_000
+_SAMPLED_CELLS = 15_000
 
 
-@dataclass(frozen=True)
-class ParquetSplit:
-    """The row groups whose middle falls in a byte range, so that planning needs no footers."""
+class ParquetTable:
+    """Its `key=value` folders count as columns."""
 
-    file: DataFile
-    span: range
-    settings: InputSettings
+    def __init__(self, file: DataFile) -> None:
+        self.file = file
+        with self._opened() as stream:
+            self.footer = pq.read_metadata(stream)
+        limits.check_columns(file, self.footer.num_columns)
+        schema = self.footer.schema.to_arrow_schema()
+        self.stored = [field.name for field in schema if not pa.types.is_nested(field.type)]
+        self.partitions = {
+            key: value for key, value in file.partition_values.items() if key not in self.stored
+        }
+        self.heading = Heading(str(file), (*self.stored, *self.partitions), style=str(schema.types))
+        # The plain input leaves nothing open that its later rows could settle.
+        self._is_plain = {"meter_id", "ts", "kwh"} <= set(self.stored) and pa.types.is_timestamp(
+            schema.field("ts").type
+        )
+        self.rows_per_byte = self.footer.num_rows / file.size_bytes
+        self._group_rows = [
+            self.footer.row_group(group).num_rows for group in range(self.footer.num_row_groups)
+        ]
 
-    @property
-    def size_bytes(self) -> int:
-        return len(self.span)
+    def sample(self, places: int) -> list[pa.Table]:
+        groups = np.flatnonzero(self._group_rows)
+        if not len(groups):
+            return []
+        if self._is_plain:
+            places = 1
+        request = Request(self.heading.names)
+        rows = max(_SAMPLED_CELLS // len(self.heading.names), 100)
+        spread = np.unique(groups[np.linspace(0, len(groups) - 1, places).astype(int)]).tolist()
+        pieces = [next(self._tables(request, [group], rows)) for group in spread]
+        if places > 1 and self._group_rows[groups[-1]] > rows:
+            pieces += deque(self._tables(request, [groups[-1]], rows), maxlen=1)
+        return pieces
 
-    def read(self, batch_rows: int = _BATCH_ROWS) -> Iterator[Readings]:
-        with _opened(self.file) as (stream, footer):
-            partitions = self.file.partition_values
-            stored = footer.schema.to_arrow_schema().names
-            columns = reading_columns([*stored, *partitions], self.settings, str(self.file))
-            wanted = [name for name in columns.values() if name in stored]
+    def read(self, request: Request, span: range) -> Iterator[Rows]:
+        """A row group belongs to the range that holds its middle, so planning needs no footers."""
+        ends = list(accumulate(self._group_rows))
+        stretches: list[list[int]] = []
+        for group, (count, end) in enumerate(zip(self._group_rows, ends, strict=True)):
+            if not count or (2 * end - count) * self.file.size_bytes // (2 * ends[-1]) not in span:
+                continue
+            if self._is_wanted(group, request):
+                if not stretches or stretches[-1][-1] != group - 1:
+                    stretches.append([])
+                stretches[-1].append(group)
+        for groups in stretches:
+            line = 1 + ends[groups[0]] - self._group_rows[groups[0]]
+            rows = _BATCH_VALUES // max(len(request.numbers), 1)
+            for table in self._tables(request, groups, rows):
+                yield numbered(table, line)
+                line += len(table)
+
+    def _tables(self, request: Request, groups: Sequence[int], rows: int) -> Iterator[pa.Table]:
+        stored = [name for name in request.columns if name not in self.partitions]
+        instants = {leaf.path for leaf in self.footer.schema if leaf.physical_type == "INT96"}
+        with self._opened() as stream:
             reader = pq.ParquetFile(
                 stream,
-                metadata=footer,
-                read_dictionary=[columns["id"]] if columns["id"] in stored else None,
+                metadata=self.footer,
+                read_dictionary=[name for name in request.ids if name in stored],
                 coerce_int96_timestamp_unit="ms",
                 pre_buffer=not self.file.location.is_local,
             )
-            groups = self._row_groups(footer)
-            batches = reader.iter_batches(batch_rows, groups, wanted, use_threads=False)
-            for table in _gathered(batches if groups else iter(()), batch_rows):
-                by_role = {
-                    role: table[name] if name in stored else _constant(partitions[name], len(table))
-                    for role, name in columns.items()
-                }
-                if _is_int96(footer, columns["time"]):
-                    by_role["time"] = by_role["time"].cast(pa.timestamp("ms", "UTC"))
-                yield to_readings(pa.table(by_role), self.settings, str(self.file))
+            for table in gathered(reader.iter_batches(rows, groups, stored, False), rows):
+                columns = {name: table[name] for name in stored}
+                # Spark's default stamps are UTC instants, although pyarrow shows them with no zone.
+                for name in instants & set(stored):
+                    columns[name] = columns[name].cast(pa.timestamp("ms", "UTC"))
+                for name in self.partitions.keys() & set(request.columns):
+                    columns[name] = constant(self.partitions[name], len(table))
+                yield pa.table(columns)
 
-    def _row_groups(self, footer: pq.FileMetaData) -> list[int]:
-        rows = [footer.row_group(group).num_rows for group in range(footer.num_row_groups)]
-        return [
-            group
-            for group, (count, end) in enumerate(zip(rows, accumulate(rows), strict=True))
-            if count and (2 * end - count) * self.file.size_bytes // (2 * sum(rows)) in self.span
-        ]
+    def _is_wanted(self, group: int, request: Request) -> bool:
+        leaves = [leaf.path for leaf in self.footer.schema] if request.in_period else []
+        if not request.in_period or request.stamps[0] not in leaves:
+            return True
+        statistics = self.footer.row_group(group).column(leaves.index(request.stamps[0])).statistics
+        if not (statistics and statistics.has_min_max):
+            return True
+        try:
+            earliest, latest = statistics.min, statistics.max
+        except (OverflowError, ValueError):  # a stray stamp beyond the year 9999
+            return True
+        if not isinstance(earliest, date):
+            return True
+        whole_day = 0 if isinstance(latest, datetime) else 86_400
+        return request.in_period(_seconds(earliest), _seconds(latest) + whole_day)
 
-
-class ParquetSource:
-    def __init__(self, files: list[DataFile], settings: InputSettings) -> None:
-        self.files, self.settings = files, settings
-        by_size = sorted(files, key=lambda file: -file.size_bytes)
-        probed = by_size[:: -(-len(files) // _PROBED_FILES)]
-        rows = 0
-        for file in probed:
-            with _opened(file) as (_, footer):
-                rows += footer.num_rows
-        self.readings_per_byte = rows / sum(file.size_bytes for file in probed)
-        # A few rows show most mistakes before Spark starts.
-        next(ParquetSplit(by_size[0], range(by_size[0].size_bytes), settings).read(100), None)
-
-    def splits(self, target_bytes: int) -> list[ParquetSplit]:
-        return [
-            ParquetSplit(file, span, self.settings)
-            for file in self.files
-            for span in file.byte_ranges(target_bytes)
-        ]
+    @contextmanager
+    def _opened(self) -> Iterator[pa.NativeFile]:
+        try:
+            with self.file.location.open() as stream:
+                yield stream
+        except (OSError, pa.ArrowInvalid) as error:
+            raise DataError(
+                f"{self.file} is corrupt or can't be read as Parquet. Replace or remove it. "
+                f"({error})"
+            ) from None
 
 
-def is_parquet(file: DataFile) -> bool:
-    if file.location.name.lower().endswith((".parquet", ".pq", ".parq")):
-        return True
-    with file.location.open() as stream:
-        return stream.read(4) == b"PAR1"
-
-
-@contextmanager
-def _opened(file: DataFile) -> Iterator[tuple[pa.NativeFile, pq.FileMetaData]]:
-    try:
-        with file.location.open() as stream:
-            yield stream, pq.read_metadata(stream)
-    except (OSError, pa.ArrowInvalid) as error:
-        raise DataError(
-            f"{file} is corrupt or can't be read as Parquet. Replace or remove it. ({error})"
-        ) from None
-
-
-def _gathered(batches: Iterator[pa.RecordBatch], rows: int) -> Iterator[pa.Table]:
-    """Dictionary columns end a batch at every row group, and longer batches give longer runs."""
-    waiting: list[pa.RecordBatch] = []
-    for batch in batches:
-        waiting.append(batch)
-        if sum(map(len, waiting)) >= rows // 2:
-            yield pa.Table.from_batches(waiting)
-            waiting = []
-    if waiting:
-        yield pa.Table.from_batches(waiting)
-
-
-def _constant(value: str, rows: int) -> pa.Array:
-    return pa.DictionaryArray.from_arrays(np.zeros(rows, np.int32), [value])
-
-
-def _is_int96(footer: pq.FileMetaData, name: str) -> bool:
-    """Spark's default stamps are UTC instants, although pyarrow shows them with no zone."""
-    return any(leaf.path == name and leaf.physical_type == "INT96" for leaf in footer.schema)
+def _seconds(stamp: date) -> float:
+    return datetime(*stamp.timetuple()[:6], tzinfo=UTC).timestamp()

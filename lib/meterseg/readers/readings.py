@@ -2,15 +2,42 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Protocol
+from zlib import crc32
 
 import numpy as np
 import pyarrow as pa
 
-from meterseg.block import DAY_SECONDS
-from meterseg.config.input import InputSettings
+from meterseg.readers.clock import NO_OFFSET
+from meterseg.tally import Tally
+
+# Bits of the tag `kind`. Most name work that must wait until a meter's readings are together.
+END_STAMPED = 1  # `seconds` is the interval's end
+POWER = 2  # `kwh` is in kW
+REGISTER = 4  # `kwh` is a running total at that moment
+BY_POSITION = 8  # on a clock-change day, and timed by its position in the day
+HOUR_LATER = 16  # its position lies past 24:00, one hour after `seconds`
+UPSTREAM_ESTIMATE = 32
+START_ASSUMED = 64  # nothing said whether the stamp is the start or the end
+
+EXPORT = 1  # the lowest bit of the tag `channel`
+
+TAGS: dict[str, np.integer] = {
+    "offset_minutes": np.int16(NO_OFFSET),
+    "revision": np.int64(0),
+    "channel": np.int32(0),
+    "kind": np.uint8(0),
+}
+"""What else is known of a reading, with the value it has when the input doesn't say."""
+
+Tag = np.ndarray | int
+"""One value per reading, or one for all."""
+
+UNREADABLE = pa.schema(
+    {"file": pa.string(), "line": pa.int64(), "reason": pa.string(), "text": pa.string()}
+)
 
 
 @dataclass(frozen=True)
@@ -21,32 +48,20 @@ class Readings:
     codes: np.ndarray  # int32
     seconds: np.ndarray  # int64: the interval's start on the local wall clock
     kwh: np.ndarray  # NaN where the cell is empty
-    tags: dict[str, np.ndarray] = field(default_factory=dict)  # see `packing.TAGS`
-    unreadable_rows: int = 0
+    tags: dict[str, Tag] = field(default_factory=dict)
+    tally: Tally = field(default_factory=dict)  # `rows` of the input, and `left_out_rows`
+    unreadable: pa.Table | None = None
 
     def __len__(self) -> int:
         return len(self.codes)
 
     def where(self, keep: np.ndarray) -> Readings:
-        tags = {name: values[keep] for name, values in self.tags.items()}
+        if keep.all():
+            return self
+        tags = {name: pick(tag, keep) for name, tag in self.tags.items()}
         return replace(
             self, codes=self.codes[keep], seconds=self.seconds[keep], kwh=self.kwh[keep], tags=tags
         )
-
-    def within(self, settings: InputSettings) -> Readings:
-        if not (settings.start or settings.end):
-            return self
-        first, after = period_seconds(settings)
-        return self.where((self.seconds >= first) & (self.seconds < after))
-
-
-def period_seconds(settings: InputSettings) -> tuple[float, float]:
-    """The half-open wall-clock range that `--start` and `--end` allow."""
-    first, last = (
-        int(np.datetime64(day, "s").astype(np.int64)) if day else endless
-        for day, endless in ((settings.start, -np.inf), (settings.end, np.inf))
-    )
-    return first, last + DAY_SECONDS
 
 
 class Split(Protocol):
@@ -58,10 +73,10 @@ class Split(Protocol):
     def read(self) -> Iterator[Readings]: ...
 
 
-class Source(Protocol):
-    """Files of one format, understood well enough to be cut into splits."""
+def pick(tag: Tag, rows: np.ndarray) -> Tag:
+    return tag[rows] if isinstance(tag, np.ndarray) else tag
 
-    @property
-    def readings_per_byte(self) -> float: ...
 
-    def splits(self, target_bytes: int) -> Sequence[Split]: ...
+def channel_of(name: str, exports: bool) -> int:
+    """A number for one of a meter's series. Series add up; values within one are repeats."""
+    return (crc32(name.encode()) >> 2 << 1) + exports

@@ -1,21 +1,38 @@
 """The files behind `--meters` and `--weather`."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.csv as arrow_csv
-import pyarrow.parquet as pq
+import pyarrow.compute as pc
 
-from meterseg.block import DAY_SECONDS
-from meterseg.errors import DataError
-from meterseg.readers.columns import encode_ids, find_column, local_seconds
+from meterseg.config.input import InputSettings
+from meterseg.errors import DataError, SettingsError
+from meterseg.readers import times, words
+from meterseg.readers.columns import find_column, listing
 from meterseg.readers.files import DataFile, list_files
-from meterseg.readers.parquet import is_parquet
+from meterseg.readers.find_time import complete, find_dates
+from meterseg.readers.find_values import find_decimal
+from meterseg.readers.formats import Standard, open_file
+from meterseg.readers.header import Cells, FindHeader, above_readings, is_filler
+from meterseg.readers.numbers import read_numbers
+from meterseg.readers.sample import Sample
+from meterseg.readers.tables import Request, Rows, Table
+from meterseg.readers.text_cells import (
+    Column,
+    constant,
+    distinct,
+    folded,
+    is_text,
+    mask,
+    read_ids,
+    trimmed,
+)
 from meterseg.storage import Location
 
+_SAMPLED_PLACES = 16
 _MAX_WEATHER_GAP_HOURS = 6
 
 
@@ -34,9 +51,25 @@ class MeterFile:
     def read(self) -> Iterator[pa.Table]:
         """`meter_id`, then every attribute as text."""
         for file in self.files:
-            for table in _tables(file, ["meter_id"], optional=["station", "area_m2"]):
-                table = table.filter(table["meter_id"].is_valid())
-                yield pa.table({name: _text(table[name], name) for name in table.column_names})
+            for table, sample in _tables(file, _above_meters):
+                meter = words.best(sample.names, "id")
+                if meter is None:
+                    raise _lacks(sample, "meter_id")
+                known = {find_column(sample.names, n): n for n in ("station", "area_m2")}
+                names = {
+                    name: known.get(name, name.strip()) for name in sample.names if name.strip()
+                }
+                names = {meter: ""} | names | {meter: "meter_id"}
+                areas = [name for name in names if names[name] == "area_m2"]
+                decimal = _decimal(sample, areas)
+                for rows in _all_rows(file, table, list(names)):
+                    columns = {new: _text(rows.table[old], new) for old, new in names.items()}
+                    if areas:
+                        area = read_numbers(rows.table[areas[0]], decimal, "m2")[0]
+                        columns["area_m2"] = pa.array(area, from_pandas=True).cast(pa.string())
+                    ids = columns["meter_id"]
+                    is_header = pc.equal(ids, meter)
+                    yield pa.table(columns).filter(pc.invert(is_header))
 
 
 @dataclass(frozen=True)
@@ -46,11 +79,12 @@ class Weather:
     temperature_c: np.ndarray  # (stations, days, 24); NaN in long gaps
 
     @classmethod
-    def read(cls, where: Location, zone: str | None) -> "Weather":
+    def read(cls, where: Location, zone: str | None, date_order: str | None = None) -> "Weather":
         frames = [
-            _weather_frame(table.drop_null(), zone, str(file))
+            frame
             for file in list_files(where)
-            for table in _tables(file, ["station", "ts", "temperature_c"], only=True)
+            for table, sample in _tables(file, above_readings)
+            for frame in _weather_frames(file, table, sample, zone, date_order)
         ]
         if not sum(map(len, frames)):
             raise DataError(f"{where} holds no temperatures.")
@@ -58,10 +92,10 @@ class Weather:
         days = np.unique(hourly.index // 24)
         hours = (days[:, None] * 24 + np.arange(24)).ravel()
         series = [_bridged(hourly[station].dropna(), hours) for station in hourly]
-        return cls(hourly.columns, days, np.float32(series).reshape(-1, len(days), 24))
+        return cls(hourly.columns, days, np.array(series, np.float32).reshape(-1, len(days), 24))
 
     def station_of(self, names: pa.ChunkedArray | None, meters: int) -> np.ndarray:
-        """Each meter's row in `temperature_c`, or -1. A lone station serves meters that name none."""
+        """Each meter's row in `temperature_c`, or -1. A lone station also serves the unnamed."""
         unnamed = 0 if len(self.stations) == 1 else -1
         if names is None:
             return np.full(meters, unnamed)
@@ -75,19 +109,50 @@ class Weather:
         return np.where(known[:, None], self.temperature_c[stations, position], np.float32(np.nan))
 
 
-def _weather_frame(table: pa.Table, zone: str | None, origin: str) -> pd.DataFrame:
+def _weather_frames(
+    file: DataFile, table: Table, sample: Sample, zone: str | None, date_order: str | None
+) -> Iterator[pd.DataFrame]:
+    origin, settings = str(file), InputSettings(stamps="start")
+    value = words.best(sample.names, "temperature")
+    if value is None:
+        raise _lacks(sample, "temperature_c")
+    station = words.best(sample.names, "station")
     try:
-        celsius = table["temperature_c"].cast(pa.float64()).to_numpy()
-    except pa.ArrowException as error:
-        raise DataError(f"The temperatures in {origin} must be numbers. {error}") from None
-    hours = local_seconds(table["ts"], zone, origin)[0] // (DAY_SECONDS // 24)
-    frame = pd.DataFrame(
-        {"station": _text(table["station"], "station"), "hour": hours, "temperature_c": celsius}
-    )
-    possible = frame[frame["temperature_c"].between(-90, 60)]  # the rest are placeholders
-    if (celsius > 60).sum() > len(frame) / 20:
-        raise DataError(f"The temperatures in {origin} reach {celsius.max():g}. Give them in °C.")
-    return possible
+        timing = find_dates(sample, settings, date_order)
+    except SettingsError:
+        raise DataError(
+            f"The dates in {origin} can be read two ways, or it has several columns of them. "
+            "Write them as 2024-01-31 23:00, in a column called ts."
+        ) from None
+    timing = complete(sample, timing, InputSettings() if timing.clock else settings)
+    decimal = _decimal(sample, [value])
+    for rows in _all_rows(file, table, [*timing.columns, value, *filter(None, [station])]):
+        stamps = times.written_stamps(rows.table, timing, origin)
+        stamps = times.on_wall_clock(stamps, timing, zone, origin)
+        seconds = stamps.seconds
+        if timing.period_minutes:
+            seconds = seconds + times.period_starts(rows.table, replace(timing, marks="start"))[0]
+        celsius, bad = read_numbers(rows.table[value], decimal, "°?c")
+        faulty = ~stamps.readable if bad is None else bad | ~stamps.readable
+        _refuse_many(rows, np.flatnonzero(faulty), origin)
+        if (celsius > 60).sum() > len(celsius) / 20:
+            hottest = np.nanmax(celsius)
+            raise DataError(f"The temperatures in {origin} reach {hottest:g}. Give them in °C.")
+        names = _text(rows.table[station] if station else constant("all", len(celsius)), "station")
+        frame = pd.DataFrame({"station": names, "hour": seconds // 3_600, "temperature_c": celsius})
+        possible = frame["temperature_c"].between(-90, 60)  # the rest are placeholders
+        yield frame[possible & ~faulty].dropna()
+
+
+def _refuse_many(rows: Rows, faulty: np.ndarray, origin: str) -> None:
+    """A few lost hours are bridged like any gap."""
+    located = [*zip(*rows.locate(faulty), strict=True), *rows.broken]
+    lines = [line for line, text in located if not is_filler(text, rows.header)]
+    if len(lines) > max(len(rows.table) / 20, 3):
+        raise DataError(
+            f"{len(lines):,} rows of {origin}, from line {lines[0]}, lack a readable time or "
+            "temperature. Mend or remove them."
+        )
 
 
 def _bridged(known: pd.Series, hours: np.ndarray) -> np.ndarray:
@@ -98,36 +163,54 @@ def _bridged(known: pd.Series, hours: np.ndarray) -> np.ndarray:
     return np.where(gap <= _MAX_WEATHER_GAP_HOURS + 1, np.interp(hours, known.index, known), np.nan)
 
 
-def _text(column: pa.ChunkedArray, name: str) -> pa.Array:
-    if name in ("meter_id", "station") and not column.null_count:
-        ids, codes = encode_ids(column)
-        return ids.take(codes)
-    return column.cast(pa.string()).combine_chunks()
+def _text(column: Column, name: str) -> pa.Array:
+    """Null where the cell is empty."""
+    if name in ("meter_id", "station"):
+        ids, codes = read_ids(column)
+        return pc.if_else(pc.equal(ids, ""), None, ids).take(codes)
+    if not is_text(column.type):
+        return pa.chunked_array(column).cast(pa.string()).combine_chunks()
+    cells, rows = distinct(column)
+    text = trimmed(cells)
+    # "None" is an answer, as to the kind of heating.
+    empty = mask(pc.equal(folded(cells), "")) & mask(pc.not_equal(pc.utf8_lower(text), "none"))
+    return pc.if_else(empty, None, text).take(rows)
 
 
-def _tables(
-    file: DataFile, required: list[str], optional: list[str] | None = None, only: bool = False
-) -> Iterator[pa.Table]:
+def _above_meters(rows: Sequence[Cells]) -> int | None:
+    filled = [sum(map(bool, row)) for row in rows]
+    named = [at for at, row in enumerate(rows) if any(words.is_one(cell, "id") for cell in row)]
+    used = named or [at for at, count in enumerate(filled) if count]
+    return max(used, key=lambda at: filled[at], default=None)
+
+
+def _tables(file: DataFile, find: FindHeader) -> Iterator[tuple[Table, Sample]]:
+    opened = open_file(file, InputSettings(), find)
+    if isinstance(opened, Standard):
+        raise DataError(f"{file} holds readings in {opened.name}. Give a table instead.")
+    for table in opened:
+        if pieces := [piece for piece in table.sample(_SAMPLED_PLACES) if len(piece)]:
+            yield table, Sample(table.heading, [pieces])
+
+
+def _all_rows(file: DataFile, table: Table, names: list[str]) -> Iterator[Rows]:
+    for rows in table.read(Request(names), range(file.size_bytes)):
+        if lines := [line for line, text in rows.broken if not is_filler(text, rows.header)]:
+            raise DataError(f"Line {lines[0]} of {file} has more cells than its header.")
+        if len(rows.table):
+            yield rows
+
+
+def _decimal(sample: Sample, names: list[str]) -> str:
     try:
-        for batch in _batches(file):
-            names = batch.schema.names
-            found = {find_column(names, name): name for name in required + (optional or [])}
-            if absent := [name for name in required if not find_column(names, name)]:
-                raise DataError(
-                    f"{file} has no column '{absent[0]}'. Its columns are: {', '.join(names[:20])}."
-                )
-            table = pa.table(batch).rename_columns([found.get(name, name) for name in names])
-            yield table.select(required) if only else table
-    except (OSError, pa.ArrowException) as error:
-        raise DataError(f"{file} can't be read: {error}") from None
+        return find_decimal(sample, names, False, InputSettings()) or "point"
+    except SettingsError:
+        raise DataError(
+            f"A comma or point in '{names[0]}' of {sample.origin} may group thousands or be a "
+            "decimal mark. Write the numbers as 1234.5."
+        ) from None
 
 
-def _batches(file: DataFile) -> Iterator[pa.RecordBatch]:
-    if is_parquet(file):
-        yield from pq.ParquetFile(file.location.open()).iter_batches()
-        return
-    names = arrow_csv.open_csv(file.location.open()).schema.names
-    as_text = arrow_csv.ConvertOptions(
-        column_types=dict.fromkeys(names, pa.string()), strings_can_be_null=True
-    )
-    yield from arrow_csv.open_csv(file.location.open(), convert_options=as_text)
+def _lacks(sample: Sample, name: str) -> DataError:
+    columns = listing(sample.names)
+    return DataError(f"{sample.origin} has no column '{name}'. Its columns are: {columns}.")

@@ -24,4 +24,14 @@ def read_splits(splits: Iterable[Split]) -> Iterator[Packed]:
 
 def pack_all(batches: Iterable[Readings]) -> Iterator[Packed]:
     for readings in batches:
-        yield Packed(pack(readings), None, {"unreadable_rows": readings.unreadable_rows})
+        yield Packed(pack(readings), readings.unreadable, readings.tally | _account(readings))
+
+
+def _account(readings: Readings) -> Tally:
+    if not readings.unreadable:
+        return {"unreadable_rows": 0}
+    first = readings.unreadable[:1].to_pylist()[0]
+    place = f"line {first['line']}" if first["line"] else "a row"
+    example = f"{place} of {first['file']}: {first['reason']}"
+    count = len(readings.unreadable)
+    return {"unreadable_rows": count, "unreadable_examples": {example: count}}

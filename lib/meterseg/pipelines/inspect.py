@@ -1,0 +1,96 @@
+"""`inspect`: how the input is understood, and its totals."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from meterseg.cleaning.checks import check_input
+from meterseg.cleaning.in_process import tally_in_process
+from meterseg.output import Output
+from meterseg.pipelines.job import Input, Job, Outcome
+from meterseg.readers.files import InTableError
+from meterseg.readers.plan import InputPlan, plan_input
+from meterseg.spark.sources import Source, file_source
+from meterseg.tally import Tally, unfixed
+
+_IN_PROCESS_READINGS = 60_000_000  # which one core reads while Spark would still be starting
+
+_NOTED = {
+    "export_only_meters": "Meters with export alone",
+    "left_out_rows": "Rows of other commodities or channels",
+    "unreadable_rows": "Unreadable rows",
+    "stray_stamps": "Stray stamps",
+    "repeated_readings": "Repeated readings",
+    "conflicting_readings": "Conflicting stamps",
+    "impossible_readings": "Impossible values",
+    "stuck_values": "Values in constant runs",
+    "filled_values": "Values filled in",
+}
+
+
+def inspect(job: Job, readings: Input, as_json: bool = False) -> Outcome:
+    cleaning = job.settings.cleaning.model_copy(update={"write_readings": False})
+    job.settings = job.settings.model_copy(update={"cleaning": cleaning})
+    source, plan = _source(job, readings)
+    if plan and plan.estimated_readings <= _IN_PROCESS_READINGS:
+        tally = tally_in_process(plan, job.settings)
+    else:
+        tally = job.each_batch("Read and clean", source, lambda _: [Output()], None)
+    warnings = check_input(tally, job.settings)
+    totals = _totals(tally)
+    understood = plan.describe() if plan else {}
+    facts = understood | _in_words(totals, tally)
+    return Outcome(
+        str(source.description["readings"]),
+        [{"Item": name, "As read": fact} for name, fact in facts.items()],
+        warnings=warnings,
+        document=totals if as_json else None,
+    )
+
+
+def _source(job: Job, readings: Input) -> tuple[Source, InputPlan | None]:
+    """With the plan of its files, unless Spark's own reader has to open it."""
+    if isinstance(readings, str | Path):
+        where = job.locate(readings)
+        with suppress(InTableError):
+            if where.open_to_tasks and (
+                where.exists() or "/" in str(readings) or "*" in where.name
+            ):
+                plan = plan_input(where, job.settings.input)
+                return file_source(plan, job.settings), plan
+    return job.source(readings), None
+
+
+def _totals(tally: Tally) -> dict[str, Any]:
+    """A meter with no import channel adds its export, but is no customer to segment."""
+    importing = tally["meters"] > tally["export_only_meters"]
+    intervals = {minutes: n for minutes, n in tally["meters_by_interval"].items() if minutes}
+    starts = [str(np.datetime64(second, "s")) for second in sorted(tally["outer_starts"])]
+    return {
+        "meters": tally["meters"] - importing * tally["export_only_meters"],
+        "readings": tally["readings"] - importing * tally["export_only_readings"],
+        "interval_minutes": max(sorted(intervals), key=lambda m: intervals[m], default=None),
+        "import_kwh": round(unfixed(tally["import_kwh"]), 5),
+        "export_kwh": round(unfixed(tally["export_kwh"]), 5),
+        "first_start": starts[0] if starts else None,
+        "last_start": starts[-1] if starts else None,
+    }
+
+
+def _in_words(totals: dict[str, Any], tally: Tally) -> dict[str, str]:
+    intervals = [
+        f"{f'{minutes} minutes' if minutes else 'unknown'} ({count / tally['meters']:.0%} of meters)"
+        for minutes, count in sorted(tally["meters_by_interval"].items())
+    ]
+    return {
+        "Meters": f"{totals['meters']:,}",
+        "Readings": f"{totals['readings']:,}",
+        "Intervals": ", ".join(intervals),
+        "First start": totals["first_start"] or "none",
+        "Last start": totals["last_start"] or "none",
+        "Import energy": f"{totals['import_kwh']:,.3f} kWh",
+        "Export energy": f"{totals['export_kwh']:,.3f} kWh",
+        **{label: f"{tally[name]:,}" for name, label in _NOTED.items() if tally.get(name)},
+    }

@@ -1,0 +1,71 @@
+"""What numbers, stamps, ids and labels have in common when they arrive as text."""
+
+from typing import TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from meterseg.readers import words
+
+Column: TypeAlias = pa.Array | pa.ChunkedArray
+
+_PADDING = " \t\r\n\xa0\u3000\u200b\ufeff"
+
+
+def is_text(kind: pa.DataType) -> bool:
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    return kind in (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.null())
+
+
+def distinct(column: Column) -> tuple[pa.Array, np.ndarray]:
+    """The distinct cells and each row's index into them, so that each is worked on only once."""
+    if isinstance(column, pa.Array):
+        column = pa.chunked_array([column])
+    if column.type in (pa.null(), pa.string_view()):
+        column = column.cast(pa.string())
+    encoded = column.dictionary_encode().combine_chunks()
+    cells, rows = encoded.dictionary, encoded.indices
+    if rows.null_count:
+        rows = rows.cast(pa.int32()).fill_null(len(cells))
+        cells = pa.concat_arrays([cells, pa.nulls(1, cells.type)])
+    return cells, rows.to_numpy().astype(np.int32, copy=False)
+
+
+def trimmed(cells: pa.Array) -> pa.Array:
+    """Text without padding, or the quotes and ="..." that guard it in a spreadsheet."""
+    text = pc.utf8_trim(cells.cast(pa.string()).fill_null(""), _PADDING)
+    if pc.any(pc.ends_with(text, '"')).as_py():
+        text = pc.utf8_trim(pc.replace_substring_regex(text, '^=?"(.*)"$', r"\1"), _PADDING)
+    return text
+
+
+def folded(cells: pa.Array) -> pa.Array:
+    """Trimmed, in lower case and with full-width signs made plain. A word for nothing is ''."""
+    text = trimmed(cells)
+    if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
+        text = pc.replace_substring(pc.utf8_normalize(text, "NFKC"), "\u2212", "-")
+    text = pc.utf8_lower(text)
+    return pc.if_else(pc.is_in(text, pa.array(words.EMPTY)), "", text)
+
+
+def mask(flags: Column) -> np.ndarray:
+    return np.asarray(flags.fill_null(False), bool)
+
+
+def read_ids(column: Column) -> tuple[pa.Array, np.ndarray]:
+    """The distinct ids as text, '' for none, and each row's index into them."""
+    cells, rows = distinct(column)
+    if pa.types.is_floating(cells.type):  # pandas turns integer ids into floats around a gap
+        cells = pc.if_else(pc.is_finite(cells), cells, None)
+        if pc.all(pc.equal(pc.floor(cells), cells)).as_py():
+            cells = cells.cast(pa.int64(), safe=False)
+    ids = trimmed(cells)
+    return pc.if_else(pc.is_in(pc.ascii_lower(ids), _NO_ID), "", ids), rows
+
+
+_NO_ID = pa.array(["null", "nan", "n/a", "#n/a", "-", "\\n"])
+
+
+def constant(value: str, rows: int) -> pa.Array:
+    return pa.DictionaryArray.from_arrays(np.zeros(rows, np.int32), [value])
