@@ -113,7 +113,7 @@ def describe(watts: np.ndarray) -> np.ndarray:
         on = _threshold(low, peak, _ON_SHARE)
         _levels(day, ranked, on, out)
         _runs(day, ranked, on, work, out[14:])
-        _runs(day, ranked, low + _HIGH_SHARE * (peak - low), work, out[26:])
+        _runs(day, ranked, _threshold(low, peak, _HIGH_SHARE), work, out[26:])
         _plateau(day, on, peak, work, out[38:])
         _largest_run(day, on, out[49:])
         _rhythm(day, peak, work[1], out[56:])
