@@ -11,3 +11,5 @@ class ReportSettings(Section):
     """A smaller group's load is withheld from the report."""
     max_meter_share: float = Field(0.15, gt=0, le=1)
     """So is that of a group in which one meter has more than this share of the energy."""
+    customers: int = Field(12, ge=0, le=200)
+    """How many customers the report of `patterns` draws: those that use the most energy."""

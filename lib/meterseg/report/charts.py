@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 INK, GREY = "#1c2733", "#8b96a3"
 _PALETTE = (
     *("#2563b0", "#dd7a12", "#1a9475", "#8a54b8", "#cf4559", "#3aa5d1"),
-    *("#8c6a3c", "#d874b4", "#7f9c22", "#45536b", "#d1a912", "#0d646b"),
+    *("#8c6a3c", "#d874b4", "#7f9c22", "#45536b", "#b8940c", "#0d646b"),
+    *("#8f2446", "#7d86e0", "#3f6b24"),
 )
 _SIDE = 1000  # paths lie in a square of this many units, which the page stretches
 

@@ -49,10 +49,13 @@ def day(iso_date: object) -> str:
     return f"{when.day} {when:%B %Y}"
 
 
+def clock(hour: float) -> str:
+    return f"{int(hour):02}:{round(hour % 1 * 60):02}"
+
+
 def hours(spans: Iterable[tuple[float, float]]) -> str:
     """Such as 07:00-09:00 and 17:30-21:00."""
-    clocks = [[f"{int(at):02}:{round(at % 1 * 60):02}" for at in span] for span in spans]
-    return " and ".join("\N{EN DASH}".join(span) for span in clocks) or "none"
+    return " and ".join("\N{EN DASH}".join(map(clock, span)) for span in spans) or "none"
 
 
 @cache
@@ -65,8 +68,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         optimized=False,  # a page is rendered once, so compiling it is most of the cost
     )
-    environment.filters |= {
-        each.__name__: each for each in (whole, figure, percent, plural, day, hours)
-    }
+    filters = (whole, figure, percent, plural, day, clock, hours)
+    environment.filters |= {each.__name__: each for each in filters}
     environment.globals |= {"colour": colour, "version": __version__}
     return environment

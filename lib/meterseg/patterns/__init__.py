@@ -1,0 +1,1 @@
+"""Each customer's own typical days (Zhang et al.)."""
