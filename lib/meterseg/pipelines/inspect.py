@@ -81,7 +81,7 @@ def _totals(tally: Tally) -> dict[str, Any]:
 
 def _in_words(totals: dict[str, Any], tally: Tally) -> dict[str, str]:
     intervals = [
-        f"{f'{minutes} minutes' if minutes else 'unknown'} ({count / tally['meters']:.0%} of meters)"
+        f"{minutes or 'unknown'} minutes ({count / tally['meters']:.0%} of meters)"
         for minutes, count in sorted(tally["meters_by_interval"].items())
     ]
     return {

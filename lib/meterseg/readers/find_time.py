@@ -19,6 +19,8 @@ from meterseg.readers.times import written_stamps
 
 PLAIN_TIME = "ts"
 
+_MOST_PERIODS = 300
+
 
 def find_dates(sample: Sample, settings: InputSettings, usual_order: str | None) -> Timing:
     """The columns of dates, and the time of day if the settings name one."""
@@ -90,7 +92,7 @@ def _date_columns(sample: Sample) -> tuple[str, ...]:
     def holds_dates(name: str) -> bool:
         if words.has(name, "bookkeeping") or words.is_one(name, "revision"):
             return False
-        if sample.content(name) != "numbers" or not words.has(name, "time"):
+        if sample.content(name) != "numbers" or (name and not words.has(name, "time")):
             return sample.content(name) == "dates"
         stamps = read_stamps(sample.table[name], "dmy", sample.origin)
         return 2 * (stamps.readable & (stamps.seconds > clock.EARLIEST_SECONDS)).sum() >= len(
@@ -148,9 +150,11 @@ def _one_of(names: list[str], sample: Sample) -> str:
 def _numbered(sample: Sample, timing: Timing, settings: InputSettings) -> Timing:
     (name,) = timing.clock
     numbers = read_numbers(sample.table[name])[0]
-    numbers = numbers[np.isfinite(numbers)]
-    if not len(numbers) or numbers.max() > 300:  # 2330 is a time of day
+    dated = written_stamps(sample.table, replace(timing, clock=()), sample.origin).readable
+    numbers = numbers[dated & (numbers >= 0)]
+    if not len(numbers) or np.mean(numbers > _MOST_PERIODS) > 0.1:  # 2330 is a time of day
         return timing
+    numbers = numbers[numbers <= _MOST_PERIODS]
     minutes = settings.period_minutes or next(
         (m for m in (60, 30, 15, 10, 5) if -1 <= numbers.max() - 1_440 // m <= 60 // m), None
     )

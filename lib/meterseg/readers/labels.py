@@ -51,10 +51,10 @@ def channels(table: pa.Table, layout: Layout, settings: InputSettings, origin: s
 
 
 def _channel(label: Label, settings: InputSettings, origin: str, cell: str) -> int:
-    name, direction = words.squashed(cell), direction_of(cell)
+    name, direction = _spelling(cell), direction_of(cell)
     if label.separates and (settings.import_channels or settings.export_channels):
         for exports, listed in enumerate((settings.import_channels, settings.export_channels)):
-            if cell.lower() in map(str.lower, listed):
+            if _spelling(cell) in map(_spelling, listed):
                 return channel_of(name, bool(exports))
         if settings.import_channels and settings.channel_column:
             return LEFT_OUT
@@ -76,6 +76,10 @@ def _channel(label: Label, settings: InputSettings, origin: str, cell: str) -> i
             f"left out. If it holds no channels, add {option('channel_column', '')}."
         )
     return channel_of(name, direction == "export")
+
+
+def _spelling(cell: str) -> str:
+    return words.squashed(cell) + "-" * (_SIGNED.get(cell.lower()) == "export")
 
 
 def estimated(column: Column, name: str, settings: InputSettings) -> np.ndarray:

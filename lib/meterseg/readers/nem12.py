@@ -74,7 +74,7 @@ class Nem12:
                     latest = batch.add(_day(cells, channel, line))
                 elif cells[0] == "400" and latest:
                     latest.qualities.append((int(cells[1]) - 1, int(cells[2]), cells[3][:1]))
-                elif cells[0] not in ("100", "400", "500", "900") and channel and any(cells):
+                elif cells[0] not in ("100", "400", "500", "900") and _is_full(cells):
                     batch.rows += 1
                     raise ValueError
             except (ValueError, IndexError):
@@ -166,6 +166,11 @@ class _Batch:
         else:
             self.left_out += 1
         return day
+
+
+def _is_full(cells: list[str]) -> bool:
+    """Unlike a title or a note."""
+    return sum(map(bool, cells)) > 8
 
 
 def _channel(cells: list[str]) -> _Channel:

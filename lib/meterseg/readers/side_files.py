@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -67,9 +68,9 @@ class MeterFile:
                     if areas:
                         area = read_numbers(rows.table[areas[0]], decimal, "m2")[0]
                         columns["area_m2"] = pa.array(area, from_pandas=True).cast(pa.string())
-                    ids = columns["meter_id"]
-                    is_header = pc.equal(ids, meter)
-                    yield pa.table(columns).filter(pc.invert(is_header))
+                    ids = pc.utf8_lower(columns["meter_id"])
+                    is_meter = pc.invert(pc.is_in(ids, pa.array([meter.lower(), "total", None])))
+                    yield pa.table(columns).filter(is_meter)
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,9 @@ class Weather:
         ]
         if not sum(map(len, frames)):
             raise DataError(f"{where} holds no temperatures.")
-        hourly = pd.concat(frames).groupby(["hour", "station"])["temperature_c"].mean().unstack()
+        rows = pd.concat(frames, ignore_index=True)
+        rows["station"] = rows.groupby(_station_keys(rows["station"]))["station"].transform("first")
+        hourly = rows.groupby(["hour", "station"])["temperature_c"].mean().unstack()
         days = np.unique(hourly.index // 24)
         hours = (days[:, None] * 24 + np.arange(24)).ravel()
         series = [_bridged(hourly[station].dropna(), hours) for station in hourly]
@@ -99,7 +102,7 @@ class Weather:
         unnamed = 0 if len(self.stations) == 1 else -1
         if names is None:
             return np.full(meters, unnamed)
-        named = self.stations.get_indexer(names.to_numpy())
+        named = pd.Index(_station_keys(self.stations)).get_indexer(_station_keys(names.to_numpy()))
         return np.where(names.is_valid().to_numpy(), named, unnamed)
 
     def on(self, stations: np.ndarray, days: np.ndarray) -> np.ndarray:
@@ -107,6 +110,12 @@ class Weather:
         position = np.searchsorted(self.days, days).clip(max=len(self.days) - 1)
         known = (self.days[position] == days) & (stations >= 0)
         return np.where(known[:, None], self.temperature_c[stations, position], np.float32(np.nan))
+
+
+def _station_keys(names: Any) -> np.ndarray:
+    """Equal for names that differ only in case or a closing point."""
+    codes, spellings = pd.factorize(names)
+    return np.array([*(name.casefold().rstrip(".") for name in spellings), ""], object)[codes]
 
 
 def _weather_frames(

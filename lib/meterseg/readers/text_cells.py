@@ -1,6 +1,7 @@
 """What numbers, stamps, ids and labels have in common when they arrive as text."""
 
 from typing import TypeAlias
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +11,7 @@ from meterseg.readers import words
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 
-_PADDING = " \t\r\n\xa0\u3000\u200b\ufeff"
+_PADDING = " \t\r\n\u200b\ufeff"
 
 
 def is_text(kind: pa.DataType) -> bool:
@@ -33,19 +34,20 @@ def distinct(column: Column) -> tuple[pa.Array, np.ndarray]:
 
 
 def trimmed(cells: pa.Array) -> pa.Array:
-    """Text without padding, or the quotes and ="..." that guard it in a spreadsheet."""
-    text = pc.utf8_trim(cells.cast(pa.string()).fill_null(""), _PADDING)
+    """Text in one Unicode form, without padding or the ="..." that guards it in a spreadsheet."""
+    text = cells.cast(pa.string()).fill_null("")
+    if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
+        plain = (normalize("NFKC", cell).replace("\u2212", "-") for cell in text.to_pylist())
+        text = pa.array(plain, pa.string())
+    text = pc.utf8_trim(text, _PADDING)
     if pc.any(pc.ends_with(text, '"')).as_py():
         text = pc.utf8_trim(pc.replace_substring_regex(text, '^=?"(.*)"$', r"\1"), _PADDING)
     return text
 
 
 def folded(cells: pa.Array) -> pa.Array:
-    """Trimmed, in lower case and with full-width signs made plain. A word for nothing is ''."""
-    text = trimmed(cells)
-    if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
-        text = pc.replace_substring(pc.utf8_normalize(text, "NFKC"), "\u2212", "-")
-    text = pc.utf8_lower(text)
+    """Trimmed and in lower case. A word for nothing, such as Null, becomes ''."""
+    text = pc.utf8_lower(trimmed(cells))
     return pc.if_else(pc.is_in(text, pa.array(words.EMPTY)), "", text)
 
 
@@ -61,6 +63,8 @@ def read_ids(column: Column) -> tuple[pa.Array, np.ndarray]:
         if pc.all(pc.equal(pc.floor(cells), cells)).as_py():
             cells = cells.cast(pa.int64(), safe=False)
     ids = trimmed(cells)
+    if pc.any(pc.ends_with(ids, ".0")).as_py():
+        ids = pc.replace_substring_regex(ids, r"^(\d+)\.0$", r"\1")
     return pc.if_else(pc.is_in(pc.ascii_lower(ids), _NO_ID), "", ids), rows
 
 

@@ -222,14 +222,20 @@ def _counts_up(readings: Readings, layout: Layout, sample: Sample) -> bool:
     readings = readings.where(np.isfinite(readings.kwh) & (readings.kwh != 0))
     channel = np.broadcast_to(readings.tags.get("channel", 0), len(readings))
     order = np.lexsort((readings.kwh, readings.seconds, channel, readings.codes))
-    codes, seconds, channel, kwh = (
-        each[order] for each in (readings.codes, readings.seconds, channel, readings.kwh)
-    )
-    pairs = (np.diff(codes) == 0) & (np.diff(channel) == 0) & (np.diff(seconds) > 0)
+    series = readings.codes[order].astype(np.int64) << 32 | channel[order]
+    # The lowest value of each stamp, since the two autumn hours would seem to alternate.
+    lowest = (np.diff(series, prepend=-1) != 0) | (np.diff(readings.seconds[order], prepend=0) != 0)
+    pairs, kwh = np.diff(series[lowest]) == 0, readings.kwh[order][lowest]
     steps, levels = np.diff(kwh)[pairs], kwh[1:][pairs]
-    rises, falls = steps[steps > 0], int((steps < 0).sum())
+    rises = steps[steps > 0]
+    if not len(rises):
+        return False
+    # A drop of hundreds of steps at once is a rollover or a new meter, unless drops are common.
+    falls = int((steps < 0).sum())
+    if falls <= 0.1 * len(rises) + 1:
+        falls -= int((steps < -200 * np.median(rises)).sum())
     named = all(words.has(value.name, "cumulative") for value in layout.values)
-    if not len(rises) or falls > 0.1 * len(rises) + named:
+    if falls > 0.1 * len(rises) + named:
         return False
     varied = len(np.unique(np.round(rises / np.median(rises), 1))) > 3
     high = (

@@ -28,12 +28,9 @@ MONTHS: list[list[str]] = _FILE["calendar"]["months"]
 ZONES: dict[str, int] = _FILE["calendar"]["zones"]
 
 KILO = {"kWh": 1.0, "Wh": 1e-3, "MWh": 1e3, "kW": 1.0, "W": 1e-3, "MW": 1e3}
-_UNITS = {unit.lower(): unit for unit in KILO} | {
-    "watt": "W",
-    "watts": "W",
-    "千瓦时": "kWh",
-    "千瓦": "kW",
-}
+_UNITS = {unit.lower(): unit for unit in KILO} | {"千瓦时": "kWh", "千瓦": "kW"}
+# However a unit is spelled: kW h, K Wh, kilowatt-hours.
+_SPELLED_UNIT = re.compile(r"\b(?:(k|m)(?:ilo|ega)? ?)?w(?:atts?)?(?: ?(h)(?:ours?|rs?)?)?\b")
 
 
 @lru_cache(maxsize=1 << 16)
@@ -42,7 +39,8 @@ def plain(text: str) -> str:
     text = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
     text = re.sub(r"[kKM]Wh|kW(?![a-z])|k?VArh|kVarh|kVAh?", lambda m: f" {m[0].lower()} ", text)
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower()
-    return " ".join(re.findall(r"[a-z0-9]+|[^\W_a-z0-9]+", spaced))
+    parts = " ".join(re.findall(r"[a-z0-9]+|[^\W_a-z0-9]+", spaced))
+    return _SPELLED_UNIT.sub(lambda unit: f"{unit[1] or ''}w{unit[2] or ''}", parts)
 
 
 def squashed(text: str) -> str:
