@@ -1,25 +1,21 @@
-"""From a meter's days to its code. Encoding needs numpy alone."""
+"""From a meter's days to its code. Only training needs JAX."""
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass
 from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
 from meterseg.autoencoder import network
-from meterseg.autoencoder.linear import pca_error, principal_components
-from meterseg.autoencoder.recipe import Recipe
-from meterseg.autoencoder.windows import WEEK, Windows, cut, daily_energy, monday_before, slide
-from meterseg.cleaning.calendar import tariff_period_of
+from meterseg.autoencoder.layout import Layout
 from meterseg.config import Settings
 from meterseg.errors import DataError, SettingsError
 from meterseg.features.days import DayMatrix, ratio
 
-_SAMPLE_DAYS = 200_000
-_HELD_OUT_EVERY = 8
-_CHUNK_DAYS = 3584
+# Meters are taken until there are both as many days and as many meters as this.
+_SAMPLE_DAYS, _SAMPLE_METERS = 200_000, 500
 
 
 def require_training_libraries() -> None:
@@ -32,76 +28,45 @@ def require_training_libraries() -> None:
 
 @dataclass(frozen=True, eq=False)
 class Encoder:
-    periods: np.ndarray  # each slot's tariff period
-    weeks: int
-    monday: int
-    origin: np.ndarray
-    scale: np.ndarray
-    weights: network.Weights = field(default_factory=dict)
-    evidence: dict[str, Any] = field(default_factory=dict)
+    """The encoding half of a trained network, and how well the whole rebuilt unseen meters."""
+
+    layout: Layout
+    weights: network.Weights
+    evidence: dict[str, Any]
 
     @classmethod
     def fit(cls, days: DayMatrix, settings: Settings) -> Encoder:
+        """The meters are in random order, and the first ones are used."""
         require_training_libraries()
-        from meterseg.autoencoder.training import train
+        from meterseg.autoencoder.learning import hold_out, learn  # imports JAX
 
         if not len(days.days):
             raise DataError("No meter is usable, so there is nothing to train the autoencoder on.")
-        own = settings.autoencoder
-        days = days.of_meters(days.offsets[:-1] < _SAMPLE_DAYS)
-        periods = tariff_period_of(days.slot_hours, settings.calendar)
-        energy = daily_energy(days, periods)
-        weeks = min(own.window_weeks, -(-int(days.day_counts.max()) // WEEK))
-        scale = ratio(np.ones(1), energy.std(axis=0), 0).astype(np.float32)
-        encoder = cls(
-            periods, weeks, monday_before(int(days.days.min())), energy.mean(axis=0), scale
-        )
-        windows = slide(days, (energy - encoder.origin) * scale, weeks, encoder.monday)
-        held = windows.meter % _HELD_OUT_EVERY == _HELD_OUT_EVERY - 1
-        mean, components = principal_components(windows[~held], own.code_size)
-        *_, weights = train(
-            windows[~held], components, Recipe(), own.steps, settings.clustering.seed
-        )
-        evidence: dict[str, Any] = {"recipe": asdict(Recipe())}
-        if held.any():
-            test = windows[held]
-            codes = network.encode(np, weights, test.filled(), test.known)
-            evidence["held_out_error"] = test.error(network.decode(np, weights, codes))
-            evidence["pca_error"] = pca_error(test, mean, components)
-        kept = {name: array for name, array in weights.items() if name.startswith("encoder.")}
-        return replace(encoder, weights=kept, evidence=evidence)
+        wanted = (days.offsets[:-1] < _SAMPLE_DAYS) | (np.arange(len(days)) < _SAMPLE_METERS)
+        sample = days.of_meters(wanted)
+        layout = Layout.of(sample, settings)
+        windows, held_out = hold_out(layout.slide(sample))
+        weights, evidence = learn(windows, held_out, settings.autoencoder, settings.clustering.seed)
+        encoding = {name: array for name, array in weights.items() if name.startswith("encoder.")}
+        return cls(layout, encoding, evidence)
 
     def encode(self, days: DayMatrix) -> np.ndarray:
-        """float32 (meters, code size)."""
-        values = (daily_energy(days, self.periods) - self.origin) * self.scale
-        windows: Windows = cut(days, values, self.weeks, self.monday)
-        codes = np.empty((len(windows), self.weights["encoder.dense"].shape[1]), np.float32)
-        size = _CHUNK_DAYS // (WEEK * self.weeks)
-        for start in range(0, len(windows), size):
-            part = windows[start : start + size]
-            codes[start : start + size] = network.encode(
-                np, self.weights, part.filled(), part.known
-            )[:, 0]
-        sums = np.zeros((len(days), codes.shape[1]))
-        np.add.at(sums, windows.meter, codes * windows.day_counts[:, None])
+        """float32 (meters, code size): the codes of a meter's windows, weighted by valid days."""
+        sums = np.zeros((len(days), self.weights["encoder.dense"].shape[1]))
+        for part in self.layout.cut(days).chunks():
+            codes = network.encode(np, self.weights, part.values, part.known)[:, 0]
+            np.add.at(sums, part.meter, codes * part.day_counts[:, None].astype(np.float64))
         return ratio(sums, days.day_counts[:, None], 0).astype(np.float32)
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            "periods": self.periods.tolist(),
-            "weeks": self.weeks,
-            "monday": self.monday,
-            "origin": self.origin.tolist(),
-            "scale": self.scale.tolist(),
-            "weights": {name: array.tolist() for name, array in self.weights.items()},
-            "evidence": self.evidence,
+        # Nine digits hold a float32 exactly, in half the text of a float64.
+        weights = {
+            name: np.char.mod("%.9g", array).astype(float).tolist()
+            for name, array in self.weights.items()
         }
+        return {"layout": asdict(self.layout), "weights": weights, "evidence": self.evidence}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Encoder:
-        origin, scale = (np.array(stored[key], np.float32) for key in ("origin", "scale"))
         weights = {name: np.array(rows, np.float32) for name, rows in stored["weights"].items()}
-        periods = np.array(stored["periods"])
-        return cls(
-            periods, stored["weeks"], stored["monday"], origin, scale, weights, stored["evidence"]
-        )
+        return cls(Layout(**stored["layout"]), weights, stored["evidence"])

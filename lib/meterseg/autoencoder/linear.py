@@ -7,7 +7,7 @@ from meterseg.autoencoder.windows import CHANNELS, Windows
 
 def principal_components(windows: Windows, size: int) -> tuple[np.ndarray, np.ndarray]:
     """The mean window, flattened, and (days x CHANNELS, size) components. Spare ones are zero."""
-    rows = windows.filled().reshape(len(windows), -1).astype(np.float64)
+    rows = windows.values.reshape(len(windows), -1).astype(np.float64)
     mean = rows.mean(axis=0)
     rows -= mean
     components = np.linalg.eigh(rows.T @ rows)[1][:, ::-1][:, :size]

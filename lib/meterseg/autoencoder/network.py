@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from meterseg.autoencoder.windows import CHANNELS
+from meterseg.autoencoder.windows import CHANNELS, Windows
 
 Array = Any  # of numpy or of JAX
 Weights = dict[str, Array]
@@ -52,7 +52,7 @@ def first_weights(components: np.ndarray, filters: int, rng: np.random.Generator
 
 
 def encode(xp: Any, weights: Weights, values: Array, known: Array) -> Array:
-    """Codes (n, 1, size) of windows (n, days, CHANNELS) whose gaps are filled."""
+    """Codes (n, 1, size) of windows (n, days, CHANNELS)."""
     n, days, _ = values.shape
     hidden = _inception(xp, weights, "encoder.fine", xp.concatenate([values, 1 - known], axis=2))
     hidden = xp.pad(hidden, ((0, 0), (0, -days % _POOL**2), (0, 0)))
@@ -73,6 +73,11 @@ def decode(xp: Any, weights: Weights, codes: Array) -> Array:
     hidden = (hidden @ weights["decoder.fine.up"]).reshape(n, -1, filters)[:, :days]
     hidden = xp.concatenate([hidden + weights["decoder.fine.up.bias"], linear], axis=2)
     return linear + _inception(xp, weights, "decoder.fine", hidden) @ weights["decoder.out"]
+
+
+def reconstruction_error(weights: Weights, windows: Windows) -> float:
+    parts = (encode(np, weights, part.values, part.known) for part in windows.chunks())
+    return windows.error(np.concatenate([decode(np, weights, codes) for codes in parts]))
 
 
 def _inception(xp: Any, weights: Weights, block: str, inputs: Array) -> Array:
