@@ -19,6 +19,7 @@ from rich.text import Text
 
 from meterseg.errors import MetersegError
 from meterseg.progress import Progress, log
+from meterseg.spark.options import option_value, split_arguments
 
 if TYPE_CHECKING:
     from meterseg.pipelines.job import Outcome
@@ -31,8 +32,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-
-_SUBMIT_FLAGS = {"-v", "--verbose", "--supervise", "--load-spark-defaults"}
 
 
 def _argument(name: str, text: str, kind: Any = str, default: Any = ...) -> signatures.Parameter:
@@ -86,13 +85,18 @@ def _job(name: str, text: str, *parameters: signatures.Parameter) -> None:
         values = dict(map(parse_assignment, assignments or []))
         values |= {key.replace("__", "."): v for key, v in options.items() if v is not None}
         settings = load_settings(values, config)
+        submit_options, arguments = context.obj
+        if option_value(submit_options, "--deploy-mode") == "cluster":
+            from meterseg.spark.cluster_mode import submit_to_cluster
+
+            submit_to_cluster(submit_options, arguments)
 
         from meterseg.pipelines.job import Job
 
         module = name.replace("-", "_")
         pipeline: Callable[..., Outcome]
         pipeline = getattr(import_module(f"meterseg.pipelines.{module}"), module)
-        with Job(settings, Progress(Console(stderr=True)), submit_options=context.obj) as job:
+        with Job(settings, Progress(Console(stderr=True)), submit_options=submit_options) as job:
             outcome = pipeline(job, **given)
         _show(outcome)
 
@@ -173,23 +177,15 @@ def main(arguments: Sequence[str] | None = None) -> None:
     handler = logging.StreamHandler()
     if not sys.stderr.isatty():
         handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
-    log.handlers, log.propagate = [handler], False
+    log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:
-        app(rest, prog_name="meterseg", obj=submit_options)
+        app(rest, prog_name="meterseg", obj=(submit_options, rest))
     except MetersegError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(error.exit_code)
-
-
-def split_arguments(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
-    """The options for spark-submit, and the rest from the job's name on."""
-    at = 0
-    while at < len(arguments) and arguments[at].startswith("-"):
-        if arguments[at] in ("-h", "--help"):
-            break
-        at += 1 if arguments[at] in _SUBMIT_FLAGS or "=" in arguments[at] else 2
-    return list(arguments[:at]), list(arguments[at:])
+    finally:
+        log.removeHandler(handler)
 
 
 def _show(outcome: "Outcome") -> None:

@@ -15,7 +15,7 @@ from meterseg.features.days import Columns, DayMatrix, ratio
 ITERATIONS = 40
 _LANES = 64
 _PULL = np.float32(1e-12)
-_MOMENTUM = np.float32(0.85)
+_MOMENTUM = 0.85
 
 
 @dataclass(frozen=True)
@@ -74,9 +74,11 @@ def _solve(x: np.ndarray, x_by_slot: np.ndarray, w: np.ndarray, h: np.ndarray) -
     gram = np.empty((len(w), len(w), _LANES), np.float32)
     sums = np.empty(_LANES, np.float32)
     _project(x, w, h / (h.sum(axis=1, keepdims=True) * h.sum(axis=0).mean(axis=0)))
+    for _ in range(3):  # or a home's largest load would capture its neighbours' components too
+        _improve(x, w, h, gram, sums)
     last_h = h.copy()
     for iteration in range(ITERATIONS):
-        momentum = _MOMENTUM if 0 < iteration < ITERATIONS - 3 else np.float32(0)
+        momentum = np.float32(_MOMENTUM * min(iteration / 10, 1) * (iteration < ITERATIONS - 3))
         _improve(x_by_slot, h, w, gram, sums)
         _extrapolate(h.ravel(), last_h.ravel(), momentum)
         _improve(x, w, h, gram, sums)

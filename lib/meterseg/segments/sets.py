@@ -10,9 +10,13 @@ from typing import Literal
 
 import numpy as np
 
-from meterseg.features.days import FOLDS, DayMatrix, ratio
+from meterseg.features.days import DayMatrix, ratio
 from meterseg.features.load import daypart_kw, or_other_day_type
 from meterseg.features.nmf import Factors
+
+# These, and the weight of `nmf`, predicted other weeks best. See docs/segments.md.
+_SHAPE_POWER = 0.9
+_REST_DAY_WEIGHT = 0.15
 
 
 @dataclass(frozen=True)
@@ -33,14 +37,19 @@ class FeatureSet:
 
 
 def _shape(homes: Household) -> np.ndarray:
-    """Square roots of each slot's share of a standard week, which leaves size out."""
+    """A standard week's mean day, scaled to a mean of one, then how its rest days differ."""
     profiles = homes.days.replicate_means(homes.days.kw, homes.is_rest_day, 2)
-    week = or_other_day_type(profiles) * np.array([[5], [2]], np.float32)
-    return _root_shares(week.reshape(len(week), 1 + FOLDS, 2 * homes.days.slots))
+    workday, rest_day = np.moveaxis(or_other_day_type(profiles), 2, 0)
+    week = (5 * workday + 2 * rest_day) / 7
+    scale = ratio(np.float32(1), week.mean(axis=2, keepdims=True), 0)
+    contrast = daypart_kw(workday - rest_day) * (_REST_DAY_WEIGHT * (homes.days.slots / 4) ** 0.5)
+    return np.concatenate([(week * scale).clip(min=0) ** _SHAPE_POWER, contrast * scale], axis=2)
 
 
 def _nmf(homes: Household) -> np.ndarray:
-    return _root_shares(homes.days.replicate_means(homes.factors.daily_kw)[:, :, 0])
+    """Square roots of the components' shares of the energy."""
+    kw = homes.days.replicate_means(homes.factors.daily_kw)[:, :, 0]
+    return np.sqrt(ratio(kw, kw.sum(axis=2, keepdims=True), 0).clip(min=0))
 
 
 def _dayparts(homes: Household) -> np.ndarray:
@@ -54,13 +63,9 @@ def _end_uses(homes: Household) -> np.ndarray:
     return np.nan_to_num(np.concatenate(means, axis=2))
 
 
-def _root_shares(amounts: np.ndarray) -> np.ndarray:
-    return np.sqrt(ratio(amounts, amounts.sum(axis=-1, keepdims=True), 0).clip(min=0))
-
-
 FEATURE_SETS = {
     "shape": FeatureSet(_shape),
-    "nmf": FeatureSet(_nmf, weight=0.05),
+    "nmf": FeatureSet(_nmf, weight=0.01),
     "dayparts": FeatureSet(_dayparts, z_scored="by column"),
     "end-uses": FeatureSet(_end_uses, z_scored="by day"),
     "autoencoder": FeatureSet(None),

@@ -1,14 +1,118 @@
 """Send the code and its environment to executors that have neither."""
 
-import hashlib
+import os
+import re
+import sys
+import tarfile
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from importlib import metadata
 from pathlib import Path
+from typing import Any
 
+from meterseg import __version__
+from meterseg.errors import SettingsError
+from meterseg.progress import log
+from meterseg.spark.cache import cache_folder, cached_file, digest
+
+SHIP = "spark.meterseg.ship"
 PACKAGE = Path(__file__).parents[1]
+PYTHON = f"python{sys.version_info.major}.{sys.version_info.minor}"
+
+_FOLDERS = {"code": ["meterseg_code"], "nothing": []}
+_FOLDERS["environment"] = ["meterseg_code", "meterseg_libraries"]
+_SPARKS_OWN = {"pyspark", "py4j"}
+
+
+def shipping_properties(given: Callable[..., Any]) -> dict[str, str]:
+    """Archives are unpacked into each executor's working folder, and its Python finds them."""
+    what = given(SHIP, "environment")
+    if what not in _FOLDERS:
+        raise SettingsError(f"{SHIP} is '{what}', but must be environment, code or nothing.")
+    folders = _FOLDERS[what]
+    if not folders:
+        return {}
+    archives = [f"{make().as_uri()}#{name}" for name, make in zip(folders, _MAKERS, strict=False)]
+    on_yarn = given("spark.master") == "yarn"
+    key, path = "spark.yarn.dist.archives" if on_yarn else "spark.archives", "PYTHONPATH"
+    return {
+        key: ",".join(filter(None, [given(key), *archives])),
+        f"spark.executorEnv.{path}": ":".join(
+            filter(None, [*folders, given(f"spark.executorEnv.{path}")])
+        ),
+    }
 
 
 def source_digest() -> str:
-    digest = hashlib.sha256()
-    for file in sorted(PACKAGE.rglob("*")):
-        if file.is_file() and "__pycache__" not in file.parts:
-            digest.update(file.read_bytes())
-    return digest.hexdigest()[:16]
+    sources = [file for file in _package_files() if "__pycache__" not in file.parts]
+    return digest(__version__, [file.read_bytes() for file in sources])
+
+
+def code_zip() -> Path:
+    """For Spark Connect, which can add only such a file to the workers' path."""
+
+    def write(path: Path) -> None:
+        with zipfile.ZipFile(path, "w", strict_timestamps=False) as archive:
+            for file in _package_files():
+                if "__pycache__" not in file.parts:
+                    archive.write(file, file.relative_to(PACKAGE.parent))
+
+    return cached_file(cache_folder() / f"meterseg-{source_digest()}.zip", write)
+
+
+def _code_archive() -> Path:
+    """With the kernels that were compiled here, which serve executors with the same processor."""
+    files = {file.relative_to(PACKAGE.parent): file for file in _package_files()}
+    kernels = [file.name for file in files if file.suffix == ".nbc"]
+    return _archive(f"code-{digest(source_digest(), kernels)}", files)
+
+
+def _library_archive() -> Path:
+    needed = _requirements("meterseg", {})
+    files = {
+        Path(file): Path(str(library.locate_file(file)))
+        for library in needed.values()
+        for file in library.files or ()
+        if not {"..", "tests"} & set(file.parts)
+    }
+    versions = sorted((name, library.version) for name, library in needed.items())
+    return _archive(f"libraries-{digest(versions, sys.version, sys.platform)}", files)
+
+
+_MAKERS = (_code_archive, _library_archive)
+
+
+def _requirements(
+    name: str, found: dict[str, metadata.Distribution]
+) -> dict[str, metadata.Distribution]:
+    for line in metadata.requires(name) or ():
+        required = re.split(r"[^\w.-]", line)[0].lower().replace("_", "-")
+        if "extra ==" not in line and required not in found.keys() | _SPARKS_OWN:
+            with suppress(metadata.PackageNotFoundError):  # it is for another platform
+                found[required] = metadata.distribution(required)
+                _requirements(required, found)
+    return found
+
+
+def _archive(name: str, files: dict[Path, Path]) -> Path:
+    def write(path: Path) -> None:
+        log.info("Packing %s for the executors (once)", name)
+        with tarfile.open(path, "w:gz", compresslevel=1, dereference=True) as archive:
+            for inside, file in _with_bytecode(files):
+                archive.add(file, inside, recursive=False)
+
+    return cached_file(cache_folder() / f"{name}.tar.gz", write)
+
+
+def _with_bytecode(files: dict[Path, Path]) -> Iterator[tuple[Path, Path]]:
+    wanted = dict(files)
+    for inside, file in files.items():
+        if file.suffix == ".py":
+            compiled = Path("__pycache__", f"{file.stem}.{sys.implementation.cache_tag}.pyc")
+            wanted[inside.parent / compiled] = file.parent / compiled
+    return ((inside, file) for inside, file in wanted.items() if os.access(file, os.R_OK))
+
+
+def _package_files() -> list[Path]:
+    return sorted(file for file in PACKAGE.rglob("*") if file.is_file())

@@ -1,0 +1,9 @@
+from meterseg.api import Results, open_run
+
+
+def labels_of(run, *more_columns):
+    """What must not depend on how a job was run."""
+    results = run if isinstance(run, Results) else open_run(run)
+    labels = results.pandas("labels").set_index("meter_id").sort_index()
+    columns = ["segment", "segment_name", "confidence", "status", *more_columns]
+    return labels[columns].astype({"segment": "Int64"})
