@@ -43,6 +43,7 @@ from meterseg.config.clustering import ClusteringSettings
 from meterseg.features.days import DayMatrix, valid_days
 from meterseg.features.load import daypart_kw
 from meterseg.features.verdict import LABELLED, verdicts
+from meterseg.readers.cells import hash_ids
 from meterseg.readers.plan import plan_input
 from meterseg.simulation import Fleet
 from meterseg.storage import Location
@@ -53,13 +54,15 @@ Claim = tuple[str, str, str, str]
 
 
 def usable_days(readings: Path) -> DayMatrix:
-    """The hourly valid days of the meters that `segment` would label."""
+    """The hourly valid days of the meters that `segment` would label, in its random order."""
     settings, tables = Settings(), []
     for cleaned in clean_in_process(plan_input(Location.of(readings), settings.input), settings):
         days = valid_days(cleaned.block, cleaned.block.import_kwh, 60)
         status = verdicts(cleaned.block, cleaned.quality, days, settings.cleaning.min_valid_days)
-        tables.append(pa.table(days.of_meters(status == LABELLED).to_arrow()))
-    return DayMatrix.from_arrow(pa.concat_tables(tables))
+        usable = status == LABELLED
+        hashes = hash_ids(cleaned.block.ids)[usable]
+        tables.append(pa.table(days.of_meters(usable).to_arrow() | {"hash": hashes}))
+    return DayMatrix.from_arrow(pa.concat_tables(tables).sort_by("hash"))
 
 
 @cache

@@ -92,7 +92,7 @@ def test_outliers_neither_pull_centres_nor_form_segments(options, size):
     points, _ = blobs((size,) * 3)
     spoiled = points.copy()
     spoiled[[3, 50, -2, -1]] = np.random.default_rng(1).normal(0, 30, (4, 12))
-    clean, model = fit(points, **options).model, fit(spoiled, **options).model
+    clean, model = (fit(own, max_k=5, **options).model for own in (points, spoiled))
     assert len(model.centres) == 3
     assert clean.assign(model.centres)[1].max() < 0.03
     flagged = np.flatnonzero(model.assign(spoiled)[1] > model.outlier_distance)

@@ -1,7 +1,7 @@
 """From windows to trained weights: the optional search, the training and the evidence."""
 
-import time
 from dataclasses import asdict
+from time import monotonic
 from typing import Any
 
 import numpy as np
@@ -53,7 +53,7 @@ def _tune(
     windows: Windows, settings: AutoencoderSettings, steps: int, seed: int
 ) -> dict[Recipe, float]:
     """Short trainings within the time budget, judged on meters that they do not see."""
-    deadline = time.monotonic() + settings.search_seconds
+    deadline = monotonic() + settings.search_seconds
     seen, unseen = hold_out(windows)
     if not (settings.search_seconds and len(unseen)):
         return {}
@@ -61,7 +61,7 @@ def _tune(
 
     def trial(recipe: Recipe) -> float:
         for weights in train(seen, components, recipe, steps, seed):  # noqa: B007
-            if time.monotonic() > deadline:
+            if monotonic() > deadline:
                 raise TimeoutError
         return reconstruction_error(weights, unseen)
 
