@@ -15,7 +15,10 @@ _DAYLIGHT = slice(5, 21)
 _DARK = np.array([0, 1, 2, 3, 4, 21, 22, 23])
 _STRETCH_DAYS = 7
 _SURROUNDING_DAYS = 14
-_TAIL = 0.7  # of the load's distribution; low, because neighbouring hours repeat their evidence
+_BEYOND_DIP = 0.3
+_CLEAR_PRIOR = 5.5  # log odds of a clear day against a dark one
+_SLACK = 0.2  # the arc's own error, as a share of its peak
+_TAIL = 0.65  # of the load's distribution; low, because neighbouring hours repeat their evidence
 _CLEARNESS = np.linspace(0, 1, 11)
 _ANGLE = (np.arange(24) + 0.5) * np.pi / 12
 # The sun's incidence on any plane is linear in these, over a stretch of days.
@@ -35,42 +38,39 @@ def generation_kw(net: Hours) -> np.ndarray:
     """(days, 24) for meters that have solar panels."""
     # An empty house idles lower than usual, which must not be taken for more sun.
     lowest_kw = net.kw[:, _DARK].min(axis=1, keepdims=True)
-    floor_kw = np.minimum(lowest_kw, net.quantiles(lowest_kw, 0.25)[net.meter]).clip(min=0)
-    above = (net.kw - floor_kw).astype(np.float64)
-    return _generation(net.offsets, net.days, above, above[:, _DARK].mean(axis=1).clip(min=0))
+    floor_kw = np.minimum(lowest_kw, net.quantiles(lowest_kw, 0.1)[net.meter]).clip(min=0)
+    return _generation(net.offsets, net.days, (net.kw - floor_kw).astype(np.float64))
 
 
 @kernel
-def _generation(
-    offsets: np.ndarray, days: np.ndarray, above_kw: np.ndarray, dark_kw: np.ndarray
-) -> np.ndarray:
-    kw = np.zeros(above_kw.shape, np.float32)
+def _generation(offsets: np.ndarray, days: np.ndarray, above_kw: np.ndarray) -> np.ndarray:
+    """`above_kw` is the net load less always-on."""
+    kw, clear_kw = np.zeros(above_kw.shape, np.float32), np.zeros(24)
     for meter in range(len(offsets) - 1):
-        own = slice(offsets[meter], offsets[meter + 1])
-        if len(days[own]):
-            clear = _clear_sky(days[own], above_kw[own])
-            busy_kw = (dark_kw[own] + dark_kw[own].mean()) / 4
-            kw[own] = clear * _clearness(clear, above_kw[own], busy_kw).reshape(-1, 1)
+        first, end = offsets[meter], offsets[meter + 1]
+        for day in range(first, end):
+            stretch = days[day] // _STRETCH_DAYS
+            if day == first or stretch != days[day - 1] // _STRETCH_DAYS:
+                middle = stretch * _STRETCH_DAYS + _STRETCH_DAYS // 2
+                low = np.searchsorted(days[first:end], middle - _SURROUNDING_DAYS)
+                high = np.searchsorted(days[first:end], middle + _SURROUNDING_DAYS + 1)
+                clear_kw = _clear_sky(above_kw[first + low : first + high])
+            kw[day] = clear_kw * _clearness(clear_kw, above_kw[day])
     return kw
 
 
 @kernel
-def _clear_sky(days: np.ndarray, above_kw: np.ndarray) -> np.ndarray:
-    clear = np.zeros(above_kw.shape)
-    for day in range(len(days)):
-        if day and days[day] // _STRETCH_DAYS == days[day - 1] // _STRETCH_DAYS:
-            clear[day] = clear[day - 1]
-            continue
-        middle = days[day] // _STRETCH_DAYS * _STRETCH_DAYS + _STRETCH_DAYS // 2
-        dip = np.zeros(24)
-        for other in range(
-            np.searchsorted(days, middle - _SURROUNDING_DAYS),
-            np.searchsorted(days, middle + _SURROUNDING_DAYS + 1),
-        ):
-            for hour in range(4, 22):
-                dip[hour] = max(dip[hour], -above_kw[other, hour])
-        clear[day] = _arc_over(dip)
-    return clear
+def _clear_sky(above_kw: np.ndarray) -> np.ndarray:
+    dip_kw, gap_kw = np.zeros(24), np.zeros(24)
+    for hour in range(4, 22):
+        ranked = np.sort(above_kw[:, hour].copy())
+        dip_kw[hour], gap_kw[hour] = max(-ranked[0], 0), ranked[len(ranked) // 5] - ranked[0]
+    arc_kw = _arc_over(dip_kw)
+    peak_kw = arc_kw.max()
+    if peak_kw == 0:
+        return arc_kw
+    # Where few days come near the deepest dip, even that day's load was above always-on.
+    return arc_kw * (1 + _BEYOND_DIP * gap_kw[arc_kw > peak_kw / 2].mean() / peak_kw)
 
 
 @kernel
@@ -94,17 +94,12 @@ def _arc_over(dip_kw: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _clearness(clear_kw: np.ndarray, above_kw: np.ndarray, busy_kw: np.ndarray) -> np.ndarray:
-    """Per day, under a flat prior. `busy_kw` is the scale of the load above always-on."""
-    likelihood = np.zeros((len(clear_kw), len(_CLEARNESS)))
-    for day in range(len(clear_kw)):
-        slack_kw = 0.12 * clear_kw[day].max() + 1e-6
-        for hour in range(24):
-            for level in range(len(_CLEARNESS) if clear_kw[day, hour] > 0 else 0):
-                load_kw = above_kw[day, hour] + _CLEARNESS[level] * clear_kw[day, hour]
-                if load_kw < 0:
-                    likelihood[day, level] -= (load_kw / slack_kw) ** 2
-                else:
-                    likelihood[day, level] -= _TAIL * np.log1p(load_kw / (busy_kw[day] + slack_kw))
-        likelihood[day] = np.exp(likelihood[day] - likelihood[day].max())
-    return (likelihood * _CLEARNESS).sum(axis=1) / likelihood.sum(axis=1)
+def _clearness(clear_kw: np.ndarray, above_kw: np.ndarray) -> float:
+    """One day's posterior mean. The load above always-on has a heavy tail, and is not negative."""
+    log_odds, slack_kw = _CLEAR_PRIOR * _CLEARNESS, _SLACK * clear_kw.max()
+    for hour in np.flatnonzero(clear_kw):
+        for level in range(len(_CLEARNESS)):
+            load = (above_kw[hour] + _CLEARNESS[level] * clear_kw[hour]) / slack_kw
+            log_odds[level] -= load**2 if load < 0 else _TAIL * np.log1p(load)
+    odds = np.exp(log_odds - log_odds.max())
+    return (odds * _CLEARNESS).sum() / odds.sum()
