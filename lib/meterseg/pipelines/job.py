@@ -15,15 +15,16 @@ from meterseg.cleaning.checks import check_input
 from meterseg.config import Settings
 from meterseg.features.batch import ATTRIBUTES
 from meterseg.progress import Progress
-from meterseg.readers.plan import plan_input
+from meterseg.readers.files import AbsentError, InTableError
+from meterseg.readers.plan import InputPlan, plan_input
 from meterseg.readers.side_files import Weather
 from meterseg.runs.draft import Draft, new_run
 from meterseg.spark.delivery import Delivery, deliver
 from meterseg.spark.joins import Join, attribute_join
 from meterseg.spark.meters import Work, over_meters
 from meterseg.spark.session import spark_session
-from meterseg.spark.sources import Source, file_source, frame_source
-from meterseg.storage import Location
+from meterseg.spark.sources import Source, file_source
+from meterseg.storage import Location, refuse_secret, split_url
 from meterseg.tally import Tally, unfixed
 
 Where = str | Path
@@ -52,6 +53,8 @@ class Job(ExitStack):
         submit_options: Sequence[str] = (),
     ) -> None:
         super().__init__()
+        for value in settings.flat(only_given=True).values():
+            refuse_secret(str(value))
         self.settings, self.progress = settings, progress or Progress()
         self._spark, self._submit_options = spark, submit_options
 
@@ -63,15 +66,33 @@ class Job(ExitStack):
         return self._spark
 
     def locate(self, where: Where) -> Location:
-        return Location.of(where)
+        """Any store but the local one starts Spark, whose settings say how to reach it."""
+        if isinstance(where, Location) or not split_url(str(where))[0]:
+            return Location.of(where)
+        from meterseg.spark.stores import remote_location
+
+        return remote_location(self.spark, str(where))
 
     def source(self, readings: Input) -> Source:
-        """Shows most mistakes in the input before Spark starts."""
-        if isinstance(readings, str | Path):
-            return file_source(
-                plan_input(self.locate(readings), self.settings.input), self.settings
-            )
-        return frame_source(readings, "the DataFrame", self.settings)
+        """Shows most mistakes in local files before Spark starts."""
+        if not isinstance(readings, str | Path):
+            from meterseg.spark.frames import frame_source
+
+            return frame_source(readings, "the DataFrame", self.settings.input)
+        try:
+            return self.planned_source(plan_input(self.locate(readings), self.settings.input))
+        except (AbsentError, InTableError) as error:
+            as_files = error
+        from meterseg.spark.tables import table_source
+
+        return table_source(self, str(readings), as_files)
+
+    def planned_source(self, plan: InputPlan) -> Source:
+        if plan.location.open_to_tasks:
+            return file_source(plan, self.settings)
+        from meterseg.spark.carried import carried_source
+
+        return carried_source(plan, self.settings)
 
     @cached_property
     def weather(self) -> Weather | None:
@@ -86,8 +107,19 @@ class Job(ExitStack):
     @contextmanager
     def new_run(self, name: str, out: Where, table: str | None = None) -> Iterator[Draft]:
         """The run is published when the block ends, and removed if it raises."""
-        with new_run(name, self.locate(out)) as run:
+        folder, label_table = self.locate(out), None
+        if table is not None:
+            from meterseg.spark.label_table import LabelTable, label_table_name
+
+            table_name = label_table_name(table)
+            label_table = LabelTable(self.spark, table_name)
+            label_table.check()
+        with new_run(name, folder) as run:
             yield run
+            if label_table:
+                with self.progress.stage("Publish the table"):
+                    label_table.replace_period(run.folder / "labels", run.facts["period"])
+                run.facts["table"] = str(label_table.name)
             run.facts["seconds"] = self.progress.seconds
             run.facts["settings"] = self.settings.model_dump(mode="json")
 

@@ -1,6 +1,6 @@
 """Tables of one row per meter that travel through the shuffle beside the readings."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -34,20 +34,23 @@ def attribute_join(where: Location) -> Join:
     first = next(meters.read(), None)
     if first is None:
         raise DataError(f"{where} lists no meters.")
-    feed = Feed([lambda: _named(ATTRIBUTES, meters.read())])
+    feed = _feed(meters.files, lambda own: _named(ATTRIBUTES, MeterFile(own).read()))
     return Join(ATTRIBUTES, first.schema, feed, meters.files)
 
 
 def table_join(spark: SparkSession, name: str, folder: Location, schema: pa.Schema) -> Join:
     """Some columns of a table of an earlier run."""
     files = list_files(folder)
-    if folder.open_to_tasks:
-        groups = [files[at : at + _FILES_PER_TASK] for at in range(0, len(files), _FILES_PER_TASK)]
-        feed = Feed([partial(_read_columns, name, group, schema.names) for group in groups])
-    else:
-        frame = spark.read.parquet(str(folder)).select(*schema.names)
-        feed = Feed(frames=[(frame, lambda batches: _named(name, map(pa.table, batches)))])
-    return Join(name, schema, feed, files)
+    return Join(name, schema, _feed(files, partial(_read_columns, name, schema.names)), files)
+
+
+def _feed(files: list[DataFile], read: Callable[[list[DataFile]], Iterable[Output]]) -> Feed:
+    if not files[0].location.open_to_tasks:
+        from meterseg.spark.carried import whole_files
+
+        return Feed(frames=[whole_files([(file, partial(read, [file])) for file in files])])
+    groups = [files[at : at + _FILES_PER_TASK] for at in range(0, len(files), _FILES_PER_TASK)]
+    return Feed([partial(read, group) for group in groups])
 
 
 def aligned(rows: pa.Table | None, schema: pa.Schema, ids: pa.Array, name: str) -> pa.Table:
@@ -62,7 +65,7 @@ def aligned(rows: pa.Table | None, schema: pa.Schema, ids: pa.Array, name: str) 
     return rows.take(pc.index_in(ids.cast(pa.string()), rows["meter_id"].cast(pa.string())))
 
 
-def _read_columns(name: str, files: list[DataFile], columns: list[str]) -> Iterator[Output]:
+def _read_columns(name: str, columns: list[str], files: list[DataFile]) -> Iterator[Output]:
     return _named(name, (pq.ParquetFile(file.location.open()).read(columns) for file in files))
 
 

@@ -51,7 +51,7 @@ class FileStage:
             return delivery.send(steps[name](piece) for name, piece in pieces)
 
         if self.on_driver:
-            ((_, _, tally),) = task(files)
+            *_, (_, _, tally) = task(files)
             return pickle.loads(tally)
         cores = core_count(self.spark)
         waves = 1 + sum(entry.size for _, entry in entries) // (cores * _TASK_BYTES)
