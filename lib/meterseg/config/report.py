@@ -6,7 +6,8 @@ from meterseg.config.section import Section
 
 
 class ReportSettings(Section):
-    title: str = "Customer segments"
+    title: str | None = None
+    """The page's heading, in place of the job's own."""
     min_group_meters: int = Field(15, ge=1)
     """A smaller group's load is withheld from the report."""
     max_meter_share: float = Field(0.15, gt=0, le=1)

@@ -8,12 +8,22 @@ import numpy as np
 import pandas as pd
 
 from meterseg.enduses.hours import OTHER, SOLAR
-from meterseg.report.charts import GREY, INK, Chart, Series, colour, day_chart, stacked
+from meterseg.report.charts import (
+    GREY,
+    INK,
+    Chart,
+    Series,
+    colour,
+    day_chart,
+    distinct_colours,
+    stacked,
+)
 from meterseg.report.disclosure import Disclosure
 from meterseg.report.make_up import Attribute, make_up_by_segment
 from meterseg.report.page import figure
 
 _MOST_LAYERS = 10
+_LEAST_USE_SHARE = 0.01
 _SUMMED = ["meters", "meter_share", "energy_share", "peak_share", "fleet_peak_kw", "potential_kw"]
 _USE_COLOURS = {
     "heating": "#c8553d",
@@ -26,7 +36,7 @@ _USE_COLOURS = {
 
 @dataclass(frozen=True)
 class Card:
-    row: Any  # of `segments`
+    row: Any  # of `segments`, with its `colour`
     load: Chart
     make_up: list[Attribute]
     end_uses: Chart | None
@@ -43,14 +53,14 @@ def cards(shown: Disclosure) -> list[Card]:
             make_up.get(row.segment, []),
             _end_use_chart(row, uses[row.segment]) if uses else None,
         )
-        for row in shown.segments.itertuples()
+        for row in _coloured(shown.segments).itertuples()
     ]
 
 
 def overview(shown: Disclosure) -> tuple[list[dict[str, Any]], Chart]:
     """The segments that weigh most in the peak, and the rest as one: rows, and a stacked day."""
     segments, kw = shown.segments, _curves(shown.profiles, "day_type", ["mean_kw"])
-    rows = [row | {"colour": colour(row["segment"])} for row in segments.to_dict("records")]
+    rows = _coloured(segments).to_dict("records")
     total_kw = [kw[row["segment"]]["workday"][0] * row["meters"] for row in rows]
     if len(rows) > _MOST_LAYERS:
         rest = segments[_SUMMED][_MOST_LAYERS - 1 :]
@@ -65,6 +75,10 @@ def overview(shown: Disclosure) -> tuple[list[dict[str, Any]], Chart]:
     return rows, day_chart("Load on a mean workday, by segment", stacked(layers), shaded=peak)
 
 
+def _coloured(segments: pd.DataFrame) -> pd.DataFrame:
+    return segments.assign(colour=distinct_colours(segments["segment"]))
+
+
 def _curves(table: pd.DataFrame, by: str, columns: list[str]) -> dict[int, dict[str, np.ndarray]]:
     """By segment and then by `by`: (columns, slots)."""
     values, curves = table[columns].to_numpy(float), defaultdict[int, dict](dict)
@@ -74,7 +88,7 @@ def _curves(table: pd.DataFrame, by: str, columns: list[str]) -> dict[int, dict[
 
 
 def _load_chart(row: Any, kw: dict[str, np.ndarray]) -> Chart:
-    own = colour(row.segment)
+    own = row.colour
     mean, p10, p25, p75, p90 = kw["workday"]
     series = [
         Series("Middle 80% of meters", p90, own, "band", p10),
@@ -86,14 +100,20 @@ def _load_chart(row: Any, kw: dict[str, np.ndarray]) -> Chart:
     return day_chart(f"{row.segment_name}: load over the day", drawn, "kW per meter")
 
 
-def _end_use_chart(row: Any, kw: dict[str, np.ndarray]) -> Chart:
-    def series(use: str, number: int, sign: int = 1) -> Series:
-        name = "solar generation" if use == SOLAR else use.replace("_", " ")
-        label = f"{name} {figure(24 * kw[use].mean())}"
-        return Series(label, sign * kw[use][0], _USE_COLOURS.get(use, colour(number)), "area")
-
-    uses = sorted(set(kw) - {SOLAR}, key=lambda use: (use != OTHER, use))
-    layers = stacked([series(use, number) for number, use in enumerate(uses)])
-    if SOLAR in kw and kw[SOLAR].any():
-        layers.append(series(SOLAR, 0, -1))
+def _end_use_chart(row: Any, kw: dict[str, np.ndarray]) -> Chart | None:
+    """Loads are stacked above zero, and generation hangs below it."""
+    uses = sorted(kw, key=lambda use: (use != OTHER, use))
+    least_kw = _LEAST_USE_SHARE * sum(kw[use].mean() for use in uses if use != SOLAR)
+    loads, generation = [], []
+    for number, use in enumerate(uses):
+        (own,), tint = kw[use], _USE_COLOURS.get(use, colour(number))
+        if own.mean() >= least_kw:
+            kwh = figure(24 * own.mean())
+            if use == SOLAR:
+                generation.append(Series(f"solar generation {kwh}", -own, tint, "area"))
+            else:
+                loads.append(Series(f"{use.replace('_', ' ')} {kwh}", own, tint))
+    layers = stacked(loads) + generation
+    if not layers:
+        return None
     return day_chart(f"{row.segment_name}: end uses over the day", layers, "kW per meter")

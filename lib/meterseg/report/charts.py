@@ -1,6 +1,6 @@
 """The geometry of line and area charts. `templates/charts.html` draws them as inline SVG."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from math import ceil, floor, log10
 from typing import Literal
@@ -23,6 +23,15 @@ Style = Literal["line", "dashed", "band", "area", "dot"]
 
 def colour(number: int) -> str:
     return _PALETTE[number % len(_PALETTE)]
+
+
+def distinct_colours(numbers: Iterable[int]) -> list[str]:
+    """Each number's own colour or, if that is taken, the next free one, while any is free."""
+    given: list[str] = []
+    for number in numbers:
+        free = (colour(number + step) for step in range(len(_PALETTE)))
+        given.append(next((one for one in free if one not in given), colour(number)))
+    return given
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ def render_fleet_report(
     warnings = [text for text in facts["warnings"] if not text.startswith("Drift:")]
     return render(
         "fleet.html",
-        settings.report.title,
+        settings.report.title or "Customer segments",
         run_id=facts["run_id"],
         period=facts["period"],
         privacy=settings.report,

@@ -13,7 +13,7 @@ from meterseg.features.days import slot_hours
 from meterseg.features.verdict import LABELLED, REASONS
 from meterseg.patterns.largest import Customer
 from meterseg.patterns.typical_days import UNUSUAL
-from meterseg.report.charts import Chart, Series, colour, day_chart
+from meterseg.report.charts import GREY, Chart, Series, colour, day_chart
 from meterseg.report.page import render
 
 _MOST_MONTHS = 24
@@ -27,6 +27,7 @@ class Month:
 
 @dataclass(frozen=True)
 class Pattern:
+    colour: str
     days: int
     rest_days: int
     mean_kw: float
@@ -49,10 +50,10 @@ class Portrait:
 def render_patterns_report(
     customers: list[Customer], facts: dict[str, Any], settings: Settings
 ) -> str:
-    status, default_title = facts["meters_by_status"], type(settings.report)().title
+    status = facts["meters_by_status"]
     return render(
         "patterns.html",
-        "Typical days" if settings.report.title == default_title else settings.report.title,
+        settings.report.title or "Typical days",
         run_id=facts["run_id"],
         warnings=facts["warnings"],
         meters=sum(status.values()),
@@ -67,11 +68,13 @@ def render_patterns_report(
 def _portrait(customer: Customer, settings: Settings) -> Portrait:
     kw, labels, hours = customer.kw, customer.labels, slot_hours(customer.kw.shape[1])
     rests = is_rest_day(customer.days, settings.calendar)
+    colours = [*map(colour, range(max(len(kw) - 1, 1))), GREY]  # grey suits a shutdown
+    members = labels == np.arange(len(kw))[:, None]
     patterns = [
-        Pattern(own.sum(), rests[own].sum(), day.mean(), day.max(), hours[day.argmax()])
-        for own, day in zip(labels == np.arange(len(kw))[:, None], kw, strict=True)
+        Pattern(tint, own.sum(), rests[own].sum(), day.mean(), day.max(), hours[day.argmax()])
+        for tint, own, day in zip(colours, members, kw, strict=False)
     ]
-    curves = [Series(f"Pattern {number}", day, colour(number)) for number, day in enumerate(kw)]
+    curves = [Series(f"Pattern {number}", day, colours[number]) for number, day in enumerate(kw)]
     gap_kw, months = kw[0] - kw[-1], _months(customer)
     return Portrait(
         customer,
