@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from meterseg.block import MeterBlock, count_in
+from meterseg.block import MISSING, MeterBlock, count_in
 from meterseg.config import Settings
 from meterseg.enduses.homes import Homes, gross_load
 from meterseg.enduses.hours import SOLAR, on_intervals
@@ -74,7 +74,7 @@ class Decomposer:
         shares = dict(zip(self.method.uses, shares_of(weights), strict=True))
         kwh = {use: on_intervals(block, share, homes.gross_kwh) for use, share in shares.items()}
         kwh[SOLAR] = homes.solar_kwh
-        totals = {use: _meter_totals(block, values) for use, values in kwh.items()}
+        totals = _measured_totals(block, kwh)
         tally = {
             **homes.verdict.tally,
             "meters_with_solar": int(homes.has_solar.sum()),
@@ -89,10 +89,14 @@ class Decomposer:
         return EndUses(kwh, summary, tally)
 
 
-def _meter_totals(block: MeterBlock, kwh: np.ndarray) -> np.ndarray:
-    offsets, totals = block.meter_value_offsets, np.zeros(len(block))
-    if (read := np.diff(offsets) > 0).any():
-        totals[read] = np.add.reduceat(np.fmax(kwh, 0), offsets[:-1][read], dtype=np.float64)
+def _measured_totals(block: MeterBlock, kwh: Columns) -> Columns:
+    offsets, measured = block.meter_value_offsets, block.flags & MISSING == 0
+    read = np.diff(offsets) > 0
+    totals = {use: np.zeros(len(block)) for use in kwh}
+    for use, values in kwh.items():
+        totals[use][read] = np.add.reduceat(
+            np.where(measured, values, 0), offsets[:-1][read], dtype=np.float64
+        )
     return totals
 
 

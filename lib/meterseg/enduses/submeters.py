@@ -1,5 +1,6 @@
 """Read a sub-metered sample, one column at a time, through the usual readers and cleaning."""
 
+import re
 from zlib import crc32
 
 import numpy as np
@@ -26,6 +27,7 @@ from meterseg.tally import add_all
 MAX_VALUES = 200_000_000  # rows x columns of kWh
 MAX_USES = 64
 _MOST_EXCESS = 0.25  # of the meters' energy; sub-meters that merely disagree stay well below it
+_ROW_NUMBER = re.compile(r"\s*|index|__index_level_\d+__|Unnamed: \d+")  # as pandas saves it
 _NEVER_USES = ("meter_id", "ts", "kwh", "station", "area_m2", "temperature_c", OTHER, SOLAR)
 
 
@@ -90,7 +92,7 @@ def _use_columns(plan: InputPlan, settings: Settings) -> list[str]:
     given, names = settings.input, plan.numeric_columns
     roles = (given.id_column, given.time_column, given.value_column, given.revision_column or "")
     taken = {find_column(names, name) for name in (*roles, *_NEVER_USES)}
-    uses = sorted(name for name in names if name not in taken and name.strip())
+    uses = sorted(name for name in names if name not in taken and not _ROW_NUMBER.fullmatch(name))
     if not uses:
         raise DataError(
             f"{plan.location} has no sub-meters: it needs a column of kWh for each end use. Its "

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from meterseg.block import DAY_SECONDS, SKIPPED_HOUR, MeterBlock, owners
+from meterseg.block import DAY_SECONDS, MISSING, SKIPPED_HOUR, MeterBlock, owners
 from meterseg.enduses.decompose import EndUses
 
 _PIECE_ROWS = 1 << 20
 
 
 def interval_rows(block: MeterBlock, end_uses: EndUses) -> Iterator[pa.Table]:
-    """Intervals that were measured or filled. The two autumn hours share their rows."""
-    present = np.flatnonzero(~np.isnan(block.import_kwh) & (block.flags & SKIPPED_HOUR == 0))
+    """Measured intervals only, so that totals agree with the meter's."""
+    present = np.flatnonzero(block.flags & (MISSING | SKIPPED_HOUR) == 0)
     day_of, meter_of_day = owners(block.value_offsets), owners(block.day_offsets)
     step_seconds = DAY_SECONDS // np.diff(block.value_offsets)
     origin_seconds = block.days * DAY_SECONDS - block.value_offsets[:-1] * step_seconds
