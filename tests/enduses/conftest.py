@@ -67,6 +67,6 @@ def year(tmp_path_factory):
 @pytest.fixture(scope="package")
 def models(tmp_path_factory):
     """Trained on other homes, on earlier dates and at another interval than `world`."""
-    sample = World(Fleet(40, 42, 60, date(2024, 3, 25)), tmp_path_factory.mktemp("sample")).sample()
+    sample = World(Fleet(40, 28, 60, date(2024, 3, 25)), tmp_path_factory.mktemp("sample")).sample()
     names = ("learned", "homophily", "l-half", "mean-share")
     return {name: train(sample, EndUseSettings(method=name)) for name in names}

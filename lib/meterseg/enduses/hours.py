@@ -70,7 +70,7 @@ class Hours(DayMatrix):
 
     def quantiles(self, values: np.ndarray, share: float) -> np.ndarray:
         """Per meter, of each column of `values` (days, c) over its sound days. Zero with none."""
-        return _quantiles(np.ascontiguousarray(values), self.offsets, self.sound, share)
+        return _quantiles(np.ascontiguousarray(values, np.float32), self.offsets, self.sound, share)
 
 
 def hourly_kw(block: MeterBlock, kwh: np.ndarray) -> np.ndarray:
@@ -120,11 +120,14 @@ def _quantiles(
 ) -> np.ndarray:
     result = np.zeros((len(offsets) - 1, values.shape[1]), np.float32)
     for meter in range(len(result)):
-        rows = offsets[meter] + np.flatnonzero(sound[offsets[meter] : offsets[meter + 1]])
-        if len(rows):
-            own = values[rows]
-            _sort_columns(own)
-            result[meter] = own[int(share * (len(rows) - 1) + 0.5)]
+        own, rows = np.empty((offsets[meter + 1] - offsets[meter], values.shape[1]), np.float32), 0
+        for day in range(offsets[meter], offsets[meter + 1]):
+            for column in range(values.shape[1]):
+                own[rows, column] = values[day, column]
+            rows += sound[day]
+        _sort_columns(own[:rows])
+        for column in range(values.shape[1] if rows else 0):
+            result[meter, column] = own[int(share * (rows - 1) + 0.5), column]
     return result
 
 

@@ -7,19 +7,19 @@ Each day's clearness is then its posterior mean, given that the load can't fall 
 import numpy as np
 
 from meterseg.block import count_in
-from meterseg.compiled import kernel
 from meterseg.enduses.hours import Hours
 from meterseg.features.days import ratio
 
 _DAYLIGHT = slice(5, 21)
 _DARK = np.array([0, 1, 2, 3, 4, 21, 22, 23])
+_SUN_MAY_SHINE = np.isin(np.arange(24), range(4, 22))
 _STRETCH_DAYS = 7
 _SURROUNDING_DAYS = 14
 _BEYOND_DIP = 0.3
 _CLEAR_PRIOR = 5.5  # log odds of a clear day against a dark one
 _SLACK = 0.2  # the arc's own error, as a share of its peak
 _TAIL = 0.65  # of the load's distribution; low, because neighbouring hours repeat their evidence
-_CLEARNESS = np.linspace(0, 1, 11)
+_CLEARNESS = np.linspace(0, 1, 11, dtype=np.float32)
 _ANGLE = (np.arange(24) + 0.5) * np.pi / 12
 # The sun's incidence on any plane is linear in these, over a stretch of days.
 _ARC = np.column_stack([np.ones(24), np.cos(_ANGLE), np.sin(_ANGLE)])
@@ -39,67 +39,52 @@ def generation_kw(net: Hours) -> np.ndarray:
     # An empty house idles lower than usual, which must not be taken for more sun.
     lowest_kw = net.kw[:, _DARK].min(axis=1, keepdims=True)
     floor_kw = np.minimum(lowest_kw, net.quantiles(lowest_kw, 0.1)[net.meter]).clip(min=0)
-    return _generation(net.offsets, net.days, (net.kw - floor_kw).astype(np.float64))
+    above_kw = net.kw - floor_kw
+    clear_kw = _clear_sky(net, above_kw).astype(np.float32)
+    return clear_kw * _clearness(clear_kw, above_kw)[:, None]
 
 
-@kernel
-def _generation(offsets: np.ndarray, days: np.ndarray, above_kw: np.ndarray) -> np.ndarray:
-    """`above_kw` is the net load less always-on."""
-    kw, clear_kw = np.zeros(above_kw.shape, np.float32), np.zeros(24)
-    for meter in range(len(offsets) - 1):
-        first, end = offsets[meter], offsets[meter + 1]
-        for day in range(first, end):
-            stretch = days[day] // _STRETCH_DAYS
-            if day == first or stretch != days[day - 1] // _STRETCH_DAYS:
-                middle = stretch * _STRETCH_DAYS + _STRETCH_DAYS // 2
-                low = np.searchsorted(days[first:end], middle - _SURROUNDING_DAYS)
-                high = np.searchsorted(days[first:end], middle + _SURROUNDING_DAYS + 1)
-                clear_kw = _clear_sky(above_kw[first + low : first + high])
-            kw[day] = clear_kw * _clearness(clear_kw, above_kw[day])
-    return kw
-
-
-@kernel
-def _clear_sky(above_kw: np.ndarray) -> np.ndarray:
-    dip_kw, gap_kw = np.zeros(24), np.zeros(24)
-    for hour in range(4, 22):
-        ranked = np.sort(above_kw[:, hour].copy())
-        dip_kw[hour], gap_kw[hour] = max(-ranked[0], 0), ranked[len(ranked) // 5] - ranked[0]
+def _clear_sky(net: Hours, above_kw: np.ndarray) -> np.ndarray:
+    """(days, 24), the same through each stretch. `above_kw` is the net load less always-on."""
+    # One rising count of days, on which meters lie far apart.
+    start = (net.meter << 32) + net.days - net.days % _STRETCH_DAYS
+    starts, stretch = np.unique(start, return_inverse=True)
+    middle, count = starts + _STRETCH_DAYS // 2, (net.meter << 32) + net.days
+    first = np.searchsorted(count, middle - _SURROUNDING_DAYS)
+    end = np.searchsorted(count, middle + _SURROUNDING_DAYS + 1)
+    rows = first[:, None] + np.arange(2 * _SURROUNDING_DAYS + 1)
+    around = above_kw[rows.clip(max=len(count) - 1)]
+    around[rows >= end[:, None]] = np.inf
+    around.sort(axis=1)
+    deepest, fifth = around[:, 0], around[np.arange(len(rows)), (end - first) // 5]
+    dip_kw = (-deepest).clip(min=0) * _SUN_MAY_SHINE
     arc_kw = _arc_over(dip_kw)
-    peak_kw = arc_kw.max()
-    if peak_kw == 0:
-        return arc_kw
+    peak_kw = arc_kw.max(axis=1, keepdims=True)
     # Where few days come near the deepest dip, even that day's load was above always-on.
-    return arc_kw * (1 + _BEYOND_DIP * gap_kw[arc_kw > peak_kw / 2].mean() / peak_kw)
+    high = arc_kw > peak_kw / 2
+    gap_kw = ratio(((fifth - deepest) * high).sum(axis=1), high.sum(axis=1), 0)[:, None]
+    return (arc_kw * (1 + _BEYOND_DIP * ratio(gap_kw, peak_kw, 0)))[stretch]
 
 
-@kernel
 def _arc_over(dip_kw: np.ndarray) -> np.ndarray:
-    """A sine arc along the top of the dips: load hides generation, but never feigns it."""
-    lit = dip_kw > 0.2 * dip_kw.max()
-    if lit.sum() < 4:
-        return dip_kw * lit
-    arc = np.zeros(24)
+    """A sine arc along the top of each row: load hides generation, but never feigns it."""
+    deepest_kw = dip_kw.max(axis=1, keepdims=True)
+    lit, arc_kw = dip_kw > 0.2 * deepest_kw, np.zeros(dip_kw.shape)
     for _ in range(4):
-        gram, cross = 1e-9 * np.eye(3), np.zeros(3)
-        for hour in np.flatnonzero(lit):
-            weight = 1.0 if dip_kw[hour] > arc[hour] else 0.3
-            for i in range(3):
-                cross[i] += weight * _ARC[hour, i] * dip_kw[hour]
-                for j in range(3):
-                    gram[i, j] += weight * _ARC[hour, i] * _ARC[hour, j]
-        arc = _ARC @ np.linalg.solve(gram, cross)
-    # Where nothing ever dips, the sun is down.
-    return np.minimum(np.maximum(arc, 0), 1.2 * dip_kw.max()) * (dip_kw > 0)
+        weighted = _ARC.T * (lit * np.where(dip_kw > arc_kw, 1, 0.3))[:, None]
+        terms = np.linalg.solve(weighted @ _ARC + 1e-9 * np.eye(3), weighted @ dip_kw[:, :, None])
+        arc_kw = (_ARC @ terms)[:, :, 0]
+    arc_kw = arc_kw.clip(0, 1.2 * deepest_kw) * (dip_kw > 0)  # with no dip, the sun is down
+    return np.where(lit.sum(axis=1, keepdims=True) < 4, dip_kw * lit, arc_kw)
 
 
-@kernel
-def _clearness(clear_kw: np.ndarray, above_kw: np.ndarray) -> float:
-    """One day's posterior mean. The load above always-on has a heavy tail, and is not negative."""
-    log_odds, slack_kw = _CLEAR_PRIOR * _CLEARNESS, _SLACK * clear_kw.max()
-    for hour in np.flatnonzero(clear_kw):
-        for level in range(len(_CLEARNESS)):
-            load = (above_kw[hour] + _CLEARNESS[level] * clear_kw[hour]) / slack_kw
-            log_odds[level] -= load**2 if load < 0 else _TAIL * np.log1p(load)
-    odds = np.exp(log_odds - log_odds.max())
-    return (odds * _CLEARNESS).sum() / odds.sum()
+def _clearness(clear_kw: np.ndarray, above_kw: np.ndarray) -> np.ndarray:
+    """Each day's posterior mean. The load above always-on is heavy-tailed and not negative."""
+    per_slack = ratio(clear_kw > 0, _SLACK * clear_kw.max(axis=1, keepdims=True), 0)
+    log_odds = np.empty((len(clear_kw), len(_CLEARNESS)), np.float32)
+    for level, clearness in enumerate(_CLEARNESS):
+        load = (above_kw + clearness * clear_kw) * per_slack
+        surprise = load.clip(max=0) ** 2 + _TAIL * np.log(1 + load.clip(min=0))
+        log_odds[:, level] = _CLEAR_PRIOR * clearness - surprise.sum(axis=1)
+    odds = np.exp(log_odds - log_odds.max(axis=1, keepdims=True))
+    return (odds * _CLEARNESS).sum(axis=1) / odds.sum(axis=1)
