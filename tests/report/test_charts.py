@@ -10,9 +10,7 @@ from meterseg.report.page import figure, percent
 def read_back(chart, number=0):
     """A path's points as x from 0 to 1, and y by the labels of the axis."""
     heights, labels = zip(*chart.y_ticks[::-1], strict=True)
-    levels = [
-        float(label.replace(",", "").replace("k", "e3").replace("M", "e6")) for label in labels
-    ]
+    levels = [float(label.replace(",", "")) for label in labels]
     x, y = np.array(chart.paths[number][1][1:].split(), float).reshape(-1, 2).T
     return x / 1000, np.interp(y / 10, heights, levels)
 
@@ -25,7 +23,7 @@ def test_a_curve_can_be_read_off_its_axes(seed):
     chart = day_chart("", [Series("", kw, "red")])
     x, y = read_back(chart)
     np.testing.assert_allclose(x[1:-1], (np.arange(slots) + 0.5) / slots, atol=1e-3)
-    np.testing.assert_allclose(y[1:-1], kw, atol=2e-3 * scale)
+    np.testing.assert_allclose(y[1:-1] * {"kW": 1, "MW": 1000}[chart.unit], kw, atol=2e-3 * scale)
     assert "0" in dict(chart.y_ticks).values()
     assert len(chart.y_ticks) <= 7
 

@@ -14,6 +14,7 @@ _PALETTE = (
     *("#8c6a3c", "#d874b4", "#7f9c22", "#45536b", "#b8940c", "#0d646b"),
     *("#8f2446", "#7d86e0", "#3f6b24"),
 )
+_MOST_KW = 10_000  # an axis that reaches this is in MW
 _SIDE = 1000  # paths lie in a square of this many units, which the page stretches
 
 Ticks = list[tuple[float, str]]  # per cent of the way along the axis, and the label
@@ -80,7 +81,7 @@ def line_chart(
         description,
         unit,
         [(along(at - left), label) for at, label in x_labels.items()],
-        [(height, _short(level)) for height, level in zip(heights, levels, strict=True)],
+        [(height, f"{level:,g}") for height, level in zip(heights, levels, strict=True)],
         [(one, _path(across, ys, one.style)) for one, ys in zip(series, down, strict=True)],
         [(along(start - left), along(end - start)) for start, end in shaded],
     )
@@ -90,12 +91,14 @@ def day_chart(
     description: str, series: Sequence[Series], unit: str = "kW", shaded: Spans = ()
 ) -> Chart:
     """Each value is the mean over one slot of the day, and is drawn in the middle of it."""
-    slots = np.size(series[0].values)
+    slots, scale = np.size(series[0].values), 1.0
+    if max(np.nanmax(one.values) for one in series) >= _MOST_KW:
+        unit, scale = unit.replace("kW", "MW"), 1e-3
     hours = np.concatenate([[0], (np.arange(slots) + 0.5) * 24 / slots, [24]])
 
     def to_midnight(values: ArrayLike) -> np.ndarray:
         day = np.broadcast_to(values, slots)
-        return np.concatenate([day[:1], day, day[-1:]])
+        return np.concatenate([day[:1], day, day[-1:]]) * scale
 
     whole_day = [
         Series(one.label, to_midnight(one.values), one.colour, one.style, to_midnight(one.low))
@@ -121,13 +124,6 @@ def _levels(values: np.ndarray) -> list[float]:
     power = 10.0 ** floor(log10((high - low) / 5))
     step = next(n * power for n in (1, 2, 2.5, 5, 10) if n * power * 5.001 >= high - low)
     return [n * step for n in range(floor(low / step + 1e-6), ceil(high / step - 1e-6) + 1)]
-
-
-def _short(level: float) -> str:
-    for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
-        if abs(level) >= 10 * size:
-            return f"{level / size:,g}{suffix}"
-    return f"{level:,g}"
 
 
 def _path(x: np.ndarray, edges: np.ndarray, style: Style) -> str:
