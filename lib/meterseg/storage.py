@@ -24,6 +24,7 @@ RUN_ID = re.compile(r"\d{8}T\d{6}Z-[0-9a-f]{6}")
 _URL = re.compile(r"([A-Za-z][\w+.-]+):(?://([^/]*)|(?=/))(.*)", re.DOTALL)
 _SECRET = re.compile(
     r":/+[^/:]*:(?!\d+/).*@"  # a password, which may hold slashes; digits alone are a port
+    r"|\bs3[an]?:/+[^/]*[:@]"
     r"|:/.*[?&;][\w.-]*(sig|key|token|secret|password|credential)[\w.-]*=",
     re.IGNORECASE,
 )

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 import pyarrow as pa
 from py4j.protocol import Py4JError
@@ -56,7 +56,7 @@ class HadoopFiles(fs.FileSystemHandler):
     def __init__(self, spark: SparkSession | None, store: str) -> None:
         self.spark, self._store = spark, store
         if spark:
-            self._jvm: Any = spark._jvm
+            self._jvm = cast(Any, spark._jvm)
             self._classes, self._conf = self._jvm.org.apache.hadoop.fs, _hadoop_conf(spark)
             self._new_path = self._classes.Path
             with _as_os_error():

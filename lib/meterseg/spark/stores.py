@@ -79,7 +79,9 @@ def s3_options(
     if any(map(value, _CONNECTOR_ONLY)) or not all(map(_ORDINARY_PROVIDER.match, providers)):
         return None
 
-    endpoint = value("endpoint", "AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL")
+    endpoint = value("endpoint")
+    if endpoint in ("", "s3.amazonaws.com"):  # Spark 3.5 fills in the latter
+        endpoint = environment.get("AWS_ENDPOINT_URL_S3") or environment.get("AWS_ENDPOINT_URL", "")
     region = value("endpoint.region", "AWS_REGION", "AWS_DEFAULT_REGION")
     options: dict[str, Any] = {"region": region, "connect_timeout": 10, "request_timeout": 120}
     if aws := _AWS_ENDPOINT.fullmatch(endpoint):
