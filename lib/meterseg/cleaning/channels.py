@@ -83,9 +83,12 @@ def merge_channels(series: Series, channels: Channels) -> Series:
         name: np.bincount(channels.meter, values, meters).astype(values.dtype)
         for name, values in own.items()
     }
-    twice = measured & (flags & REPEATED_HOUR > 0)
-    totals["readings"] = count_in(offsets, measured) + count_in(offsets, twice)
     rows = order[firsts]
+    # Export at a finer interval than import adds no readings of its own.
+    step = channels.meter_intervals.clip(min=1)[stamp_meter] * 60
+    counted = measured & ~(only_exports & ((series.seconds[rows] + 30) % step > 60))
+    twice = counted & (flags & REPEATED_HOUR > 0)
+    totals["readings"] = count_in(offsets, counted) + count_in(offsets, twice)
     return Series(
         offsets, series.seconds[rows], bought, sold, flags, series.offset_minutes[rows], totals
     )

@@ -113,22 +113,25 @@ def _count_end_stamped(raw: RawSeries, interval_minutes: np.ndarray) -> int:
 
 def _span(series: Series) -> Tally:
     """The block's first and last measured start, as keys, since tallies can only be added."""
-    measured = series.flags & MISSING == 0
-    seconds = series.seconds if measured.all() else series.seconds[measured]
-    return {
-        "outer_starts": counts(np.array([seconds.min(), seconds.max()] if len(seconds) else []))
-    }
+    held = np.diff(series.offsets) > 0
+    rows = np.append(series.offsets[:-1][held], series.offsets[1:][held] - 1)
+    if (series.flags[rows] & MISSING).any():
+        rows = np.flatnonzero(series.flags & MISSING == 0)
+    seconds = series.seconds[rows]
+    return {"outer_starts": counts(np.array([seconds.min(), seconds.max()] if len(rows) else []))}
 
 
 def _quality(block: MeterBlock, series: Series, stray_stamps: np.ndarray) -> pa.Table:
-    offsets = block.meter_value_offsets
+    marked = np.flatnonzero(block.flags != 0)
+    offsets, flags = np.searchsorted(marked, block.meter_value_offsets), block.flags[marked]
 
-    def flagged(bits: int) -> np.ndarray:
-        return count_in(offsets, block.flags & bits != 0)
+    def flagged(*groups: int) -> np.ndarray:
+        """Values that have a bit of each group."""
+        return count_in(offsets, np.all([flags & bits != 0 for bits in groups], axis=0))
 
     estimated = flagged(INTERPOLATED | ESTIMATED)
-    filled = count_in(offsets, (block.flags & MISSING != 0) & ~np.isnan(block.import_kwh))
-    present = np.diff(offsets) - flagged(MISSING) + filled
+    filled = flagged(INTERPOLATED | ESTIMATED, MISSING)
+    present = np.diff(block.meter_value_offsets) - flagged(MISSING) + filled
     return pa.table(
         {
             "meter_id": block.ids,

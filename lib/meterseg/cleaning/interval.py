@@ -25,25 +25,23 @@ def find_intervals(offsets: np.ndarray, seconds: np.ndarray) -> np.ndarray:
     seen = np.zeros(_LONGEST + 1, np.int64)
     for meter in range(len(intervals)):
         seen[:] = 0
-        spacings = coarsest = shortest_long = 0
+        spacings = coarsest = shortest_long = last_gap = kept_minutes = 0
         row, end = offsets[meter] + 1, offsets[meter + 1]
         while row < end:
             gap, first = seconds[row] - seconds[row - 1], row
-            repeats = 0
             while row < end and seconds[row] - seconds[row - 1] == gap:
                 row += 1
-                while row < end and seconds[row] == seconds[row - 1]:
-                    repeats += 1
-                    row += 1
             if gap == 0:
                 continue
-            minutes, streak = (gap + 30) // 60, row - first - repeats
+            minutes, streak = (gap + 30) // 60, row - first
             spacings += streak
+            # Repeated stamps, as of a second channel, don't end a spacing's reign.
+            kept_minutes, last_gap = minutes * streak + kept_minutes * (gap == last_gap), gap
             if minutes > _LONGEST:
                 shortest_long = min(shortest_long, minutes) if shortest_long else minutes
                 continue
             seen[minutes] += streak
-            if minutes * streak >= _CHANGED_FOR_MINUTES:
+            if kept_minutes >= _CHANGED_FOR_MINUTES:
                 coarsest = max(coarsest, minutes)
         commonest = 0
         for minutes in range(_LONGEST + 1):

@@ -65,7 +65,7 @@ def _resolve(
     bought, sold = np.empty(len(kwh), np.float32), np.empty(len(kwh), np.float32)
     flags, offset_minutes = np.empty(len(kwh), np.uint8), np.empty(len(kwh), np.int16)
     counts, energy = np.zeros((meters, 3), np.int64), np.zeros((meters, 2))
-    kept = 0
+    kept, any_flagged = 0, run_flags.any()
     for meter in range(meters):
         readings = rows = conflicts = 0
         total_bought = total_sold = 0.0
@@ -78,7 +78,8 @@ def _resolve(
             offset = run_offset[run[row]]
             if after == row + 1 and np.isfinite(kwh[row]):
                 first, second, flag, copies, present = kwh[row], np.float32(0), 0, 1, 1
-                flag |= run_flags[run[row]]
+                if any_flagged:
+                    flag = run_flags[run[row]]
             else:
                 first, second, flag, copies, present = _settle(
                     kwh[row:after],

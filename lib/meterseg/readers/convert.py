@@ -28,7 +28,7 @@ from meterseg.readers.readings import (
     Tag,
 )
 from meterseg.readers.tables import Request, Rows
-from meterseg.readers.text_cells import Column, distinct, folded, is_text, mask, read_ids
+from meterseg.readers.text_cells import Column, distinct, folded, is_text, is_tidy, mask, read_ids
 
 Faults = dict[str, np.ndarray | None]
 """For each reason why a row can't be read, the rows that it applies to, if any."""
@@ -70,8 +70,7 @@ def to_readings(
         codes = grid.of_columns(numbers)
     else:
         ids, numbers = read_ids(table[layout.id_column] if layout.id_column else meter)
-        for reason, pattern in _BAD_IDS.items() if _any_match(ids, _BAD_IDS.values()) else ():
-            faults[reason] = mask(pc.match_substring_regex(ids, pattern))[numbers]
+        faults |= _id_faults(ids, numbers)
         codes = grid.of_rows(numbers)
 
     kwh, bad_cells = _numbers(table, values, layout, grid, origin)
@@ -142,6 +141,13 @@ class _Grid:
         return np.asarray(cells.reshape(self.columns, self.rows).any(axis=0))
 
 
+def _id_faults(ids: pa.Array, rows: np.ndarray) -> Faults:
+    if is_tidy(ids) and pc.min(pc.binary_length(ids)).as_py():
+        return {}
+    found = {why: mask(pc.match_substring_regex(ids, bad)) for why, bad in _BAD_IDS.items()}
+    return {reason: bad[rows] for reason, bad in found.items() if bad.any()}
+
+
 def _numbers(
     table: pa.Table, values: list[ValueColumn], layout: Layout, grid: _Grid, origin: str
 ) -> tuple[np.ndarray, np.ndarray | None]:
@@ -166,7 +172,7 @@ def _late_decimal(column: Column, origin: str) -> str:
     cells = folded(distinct(column)[0])
     commas = cells.filter(pc.match_substring(cells, ","))
     shown = decimal_shown(cells[:1_000].to_pylist() + commas[:1_000].to_pylist())
-    if shown is None and _any_match(commas, [EITHER_MARK]):
+    if shown is None and mask(pc.match_substring_regex(commas, EITHER_MARK)).any():
         raise unknown_decimal(commas[0].as_py(), origin)
     return shown or "point"
 
@@ -293,7 +299,3 @@ def _uniform(tag: Tag) -> Tag:
 def _union(masks: Iterable[np.ndarray | None]) -> np.ndarray | None:
     given = [rows for rows in masks if rows is not None and rows.any()]
     return np.logical_or.reduce(given) if given else None
-
-
-def _any_match(cells: pa.Array, patterns: Iterable[str]) -> bool:
-    return bool(pc.any(pc.match_substring_regex(cells, "|".join(patterns))).as_py())

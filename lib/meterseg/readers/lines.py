@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NoReturn
 
+import numpy as np
 import pyarrow as pa
 
 from meterseg.errors import DataError
@@ -18,7 +19,7 @@ _HEAD_BYTES = 1 << 16
 _HEAD_LINES = 12
 _LOOK_AHEAD_BYTES = 1 << 12
 _COUNTED_BYTES = 1 << 30
-PIECE_BYTES = 1 << 25
+PIECE_BYTES = 1 << 24
 
 
 class Unpacked(io.RawIOBase):
@@ -26,7 +27,7 @@ class Unpacked(io.RawIOBase):
 
     def __init__(self, file: DataFile) -> None:
         self.file, self.given_bytes = file, 0
-        self.stream = file.location.open()
+        self.stream = self.stored = file.location.open()
         magic = self.stream.read(4)
         self.stream.seek(0)
         self.compression = next(
@@ -41,7 +42,7 @@ class Unpacked(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         count = self.stream.readinto(buffer)
         self.given_bytes += count
-        allowed = max(limits.FREELY_UNPACKED_BYTES, limits.UNPACKED_RATIO * self.file.size_bytes)
+        allowed = max(limits.FREELY_UNPACKED_BYTES, limits.UNPACKED_RATIO * self.stored.tell())
         if self.given_bytes > allowed:
             excess = f"an unpacked size of over {limits.UNPACKED_RATIO} times its own"
             limits.refuse(self.file, excess, "If it is sound, unpack it first.")
@@ -106,7 +107,7 @@ class Lines:
     def count_between(self, start: int, stop: int) -> int:
         with reading(self.file), self.file.location.open() as stream:
             return sum(
-                stream.read_at(min(PIECE_BYTES, stop - position), position).count(b"\n")
+                count_lines(stream.read_at(min(PIECE_BYTES, stop - position), position))
                 for position in range(start, stop, PIECE_BYTES)
             )
 
@@ -152,6 +153,11 @@ class Lines:
     def _refuse_long_line(self) -> NoReturn:
         excess = f"a line of over {limits.LINE_BYTES:,} bytes"
         limits.refuse(self.file, excess, "Check that it is a text file of readings.")
+
+
+def count_lines(piece: bytes) -> int:
+    """Line feeds, counted several times faster than by `bytes.count`."""
+    return int(np.count_nonzero(np.frombuffer(piece, np.uint8) == ord("\n")))
 
 
 def _encoding_of(head: bytes, file: DataFile) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from meterseg.readers.clock import NO_OFFSET
-from meterseg.tally import Tally
+from meterseg.tally import Tally, add_all
 
 # Bits of the tag `kind`. Most name work that must wait until a meter's readings are together.
 END_STAMPED = 1  # `seconds` is the interval's end
@@ -71,6 +71,31 @@ class Split(Protocol):
     def size_bytes(self) -> int: ...
 
     def read(self) -> Iterator[Readings]: ...
+
+
+def joined(parts: list[Readings]) -> Readings:
+    if len(parts) == 1:
+        return parts[0]
+    encoded = pa.concat_arrays([part.ids for part in parts]).dictionary_encode()
+    renumbered = np.split(encoded.indices.to_numpy(), np.cumsum([len(p.ids) for p in parts]))
+    tags: dict[str, Tag] = {}
+    for name, absent in TAGS.items():
+        own = [part.tags.get(name, int(absent)) for part in parts]
+        if all(np.ndim(tag) == 0 for tag in own) and (len(set(own)) == 1):
+            tags[name] = own[0]
+        else:
+            full = (np.full(len(p), tag, absent.dtype) for p, tag in zip(parts, own, strict=True))
+            tags[name] = np.concatenate(list(full))
+    unreadable = [part.unreadable for part in parts if part.unreadable]
+    return Readings(
+        encoded.dictionary,
+        np.concatenate([new[part.codes] for part, new in zip(parts, renumbered, strict=False)]),
+        np.concatenate([part.seconds for part in parts]),
+        np.concatenate([part.kwh for part in parts]),
+        tags,
+        add_all(part.tally for part in parts),
+        pa.concat_tables(unreadable) if unreadable else None,
+    )
 
 
 def pick(tag: Tag, rows: np.ndarray) -> Tag:

@@ -14,7 +14,7 @@ from meterseg.readers.stamps import LOOKS_CLOCKED, LOOKS_DATED
 from meterseg.readers.tables import Heading
 from meterseg.readers.text_cells import constant, folded, is_text
 
-Content = Literal["dates", "clocks", "numbers", "text", "nothing"]
+Content = Literal["dates", "clocks", "numbers", "text", "bytes", "nothing"]
 
 _JUDGED_CELLS = 40
 
@@ -29,7 +29,7 @@ class Sample:
         settle anything that another task could settle otherwise."""
         self.heading, self.names, self.origin = heading, list(heading.names), heading.origin
         pieces = [(str(index), piece) for index, own in enumerate(files) for piece in own]
-        self.table = pa.concat_tables((p for _, p in pieces), promote_options="permissive")
+        self.table = _stacked([piece for _, piece in pieces])
         self.files = pa.chunked_array([constant(index, len(piece)) for index, piece in pieces])
         self.representative = representative
         self._cells: dict[str, pa.Array] = {}
@@ -79,11 +79,19 @@ class Sample:
         if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
             return "numbers"
         if not is_text(kind):
-            return "text"
+            return "text" if pa.types.is_boolean(kind) else "bytes"
         votes = Counter(map(_content_of, self.cells(name, _JUDGED_CELLS)))
         # A few stray words, such as a total's or an error's, don't make a column one of text.
         votes["text"] //= 2
         return max(votes, key=lambda each: votes[each]) if self.cells(name, 1) else "nothing"
+
+
+def _stacked(pieces: list[pa.Table]) -> pa.Table:
+    """One word in a column of numbers makes it text on that sheet, and so in all."""
+    mixed = [name for name in pieces[0].column_names if len({p[name].type for p in pieces}) > 1]
+    for name in mixed:
+        pieces = [p.drop([name]).append_column(name, p[name].cast(pa.string())) for p in pieces]
+    return pa.concat_tables(pieces, promote_options="default")
 
 
 def _content_of(cell: str) -> Content:

@@ -160,6 +160,7 @@ def _parse(text: pa.Array, order: str) -> Stamps:
     spelled = pc.replace_substring_regex(
         spelled, r"^(20\d\d)(\d\d)(\d\d)(\d\d)$", r"\1-\2-\3 \4:00"
     )
+    spelled = pc.replace_substring_regex(spelled, r"^(\d\d)([a-z]{3})(\d\d)", r"\1 \2 \3")
     parts = _Parts(spelled, _STAMP)
     days, is_date = _date(parts, order)
     seconds, offsets, is_time = _time_of_day(parts)

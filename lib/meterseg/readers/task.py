@@ -7,8 +7,11 @@ from itertools import chain
 import pyarrow as pa
 
 from meterseg.readers.packing import pack
-from meterseg.readers.readings import Readings, Split
+from meterseg.readers.readings import Readings, Split, joined
 from meterseg.tally import Tally
+
+_RUN_READINGS = 24
+_WAITING_READINGS = 8_000_000
 
 
 @dataclass(frozen=True)
@@ -23,8 +26,23 @@ def read_splits(splits: Iterable[Split]) -> Iterator[Packed]:
 
 
 def pack_all(batches: Iterable[Readings]) -> Iterator[Packed]:
-    for readings in batches:
+    for readings in _lengthened(batches):
         yield Packed(pack(readings), readings.unreadable, readings.tally | _account(readings))
+
+
+def _lengthened(batches: Iterable[Readings]) -> Iterator[Readings]:
+    """In a large fleet's rows by time, a batch has few readings of each meter, and short runs are
+    dear to shuffle. Such batches wait for the next ones."""
+    waiting: list[Readings] = []
+    count = meters = 0
+    for readings in batches:
+        waiting.append(readings)
+        count, meters = count + len(readings), max(meters, len(readings.ids))
+        if count >= min(_RUN_READINGS * meters, _WAITING_READINGS) or len(waiting) == 1_000:
+            yield joined(waiting)
+            waiting, count, meters = [], 0, 0
+    if waiting:
+        yield joined(waiting)
 
 
 def _account(readings: Readings) -> Tally:

@@ -13,7 +13,7 @@ import pyarrow.csv as arrow_csv
 
 from meterseg.readers import limits, words
 from meterseg.readers.header import SEARCHED_ROWS, FindHeader, heading_of
-from meterseg.readers.lines import Lines
+from meterseg.readers.lines import Lines, count_lines
 from meterseg.readers.tables import Heading, Request, Rows
 
 _SEPARATORS = "\t;|, "  # the rarer in cells, the earlier
@@ -92,7 +92,7 @@ class TextTable:
             counted_to = start if counted_to is None else counted_to
             yield from self._rows(piece, start, request, partial(lines_before, start))
             if not self.lines.seekable:
-                counted += piece.count(b"\n")
+                counted += count_lines(piece)
 
     def _rows(
         self, piece: bytes, start: int, request: Request, lines_before: Callable[[], int | None]
@@ -103,7 +103,7 @@ class TextTable:
             piece = piece[re.match(rb"(?:[^\r\n]*(?:\r\n?|\n|$)){%d}" % skipped, piece).end() :]  # type: ignore[union-attr]
         table, ragged = self._parse(piece, request)
         parsed = len(table) + len(ragged)
-        if b'"' in piece and parsed < piece.count(b"\n") + (not piece.endswith(b"\n")):
+        if b'"' in piece and parsed < count_lines(piece) + (not piece.endswith(b"\n")):
             piece = _one_line_each(piece, self.heading)
             table, ragged = self._parse(piece, request)
         starts = cache(partial(_line_starts, piece))
@@ -205,6 +205,10 @@ def _line_starts(piece: bytes) -> tuple[np.ndarray, np.ndarray]:
 
 def _one_line_each(piece: bytes, heading: Heading) -> bytes:
     """Join the lines of a quoted cell, and drop a stray quote, which would swallow the rest."""
+
+    def width(line: bytes) -> int:
+        return len(cells_of(line.decode(errors="replace"), heading.separator))
+
     lines = piece.splitlines()
     for first, line in enumerate(lines):
         if line.count(b'"') % 2 == 0:
@@ -212,11 +216,10 @@ def _one_line_each(piece: bytes, heading: Heading) -> bytes:
         ahead = lines[first + 1 : first + _CELL_LINES]
         count = next((n for n, later in enumerate(ahead, 1) if later.count(b'"') % 2), 0)
         joined = b" ".join([line, *ahead[:count]])
-        own, width = (
-            len(cells_of(text.decode(errors="replace"), heading.separator))
-            for text in (ahead[count - 1].replace(b'"', b"") if count else b"", joined)
-        )
-        if count and width == len(heading.names) and (own < width or line.count(b'"') > 1):
+        # Two whole rows with a stray quote each could pass for one row with a long cell.
+        halves = (line, ahead[count - 1]) if count else ()
+        is_part = any(width(half.replace(b'"', b"")) != len(heading.names) for half in halves)
+        if is_part and width(joined) == len(heading.names):
             lines[first : first + 1 + count] = [joined] + [b""] * count
         else:
             lines[first] = line.replace(b'"', b"")

@@ -1,5 +1,6 @@
 """What numbers, stamps, ids and labels have in common when they arrive as text."""
 
+from string import ascii_letters, digits
 from typing import TypeAlias
 from unicodedata import normalize
 
@@ -11,12 +12,14 @@ from meterseg.readers import words
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 
-_PADDING = " \t\r\n\u200b\ufeff"
+_PADDING = "\0 \t\r\n\u200b\ufeff"
+_TIDY = (ascii_letters + digits + "_-").encode()
+_NO_ID = pa.array(["null", "Null", "NULL", "nan", "NaN", "N/A", "#N/A", "-", "\\N"])
 
 
 def is_text(kind: pa.DataType) -> bool:
     kind = kind.value_type if pa.types.is_dictionary(kind) else kind
-    return kind in (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.null())
+    return kind in (pa.string(), pa.large_string(), pa.string_view(), pa.null())
 
 
 def distinct(column: Column) -> tuple[pa.Array, np.ndarray]:
@@ -62,13 +65,16 @@ def read_ids(column: Column) -> tuple[pa.Array, np.ndarray]:
         cells = pc.if_else(pc.is_finite(cells), cells, None)
         if pc.all(pc.equal(pc.floor(cells), cells)).as_py():
             cells = cells.cast(pa.int64(), safe=False)
-    ids = trimmed(cells)
-    if pc.any(pc.ends_with(ids, ".0")).as_py():
-        ids = pc.replace_substring_regex(ids, r"^(\d+)\.0$", r"\1")
-    return pc.if_else(pc.is_in(pc.ascii_lower(ids), _NO_ID), "", ids), rows
+    ids = cells.cast(pa.string())
+    if not is_tidy(ids):
+        ids = pc.replace_substring_regex(trimmed(ids), r"^(\d+)\.0$", r"\1")
+    absent = pc.is_in(ids, _NO_ID)
+    return pc.if_else(absent, "", ids) if absent.true_count else ids, rows
 
 
-_NO_ID = pa.array(["null", "nan", "n/a", "#n/a", "-", "\\n"])
+def is_tidy(text: pa.Array) -> bool:
+    """Only letters, digits and dashes, as most ids are. Far quicker to see than any pattern."""
+    return not text.null_count and not bytes(text.buffers()[2] or b"").translate(None, _TIDY)
 
 
 def constant(value: str, rows: int) -> pa.Array:

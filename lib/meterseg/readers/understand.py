@@ -8,7 +8,7 @@ import pyarrow as pa
 from meterseg.config.input import InputSettings
 from meterseg.errors import SettingsError
 from meterseg.readers import words
-from meterseg.readers.columns import find_column
+from meterseg.readers.columns import find_column, listing
 from meterseg.readers.convert import to_readings
 from meterseg.readers.find_time import complete, find_dates, has_time_of_day
 from meterseg.readers.find_values import (
@@ -50,6 +50,8 @@ def understand(sample: Sample, settings: InputSettings, sibling: Layout | None =
     everything = settings.model_copy(update={"start": None, "end": None})
     rows = numbered(sample.table, None)
     readings = to_readings(rows, layout, everything, sample.origin, sample.files)
+    if not (layout.id_column or settings.id_from or layout.shape == "meter_columns"):
+        _refuse_mixed_meters(readings, sample)
     if settings.cumulative is not None or not sample.representative:
         return replace(layout, cumulative=bool(settings.cumulative))
     return replace(layout, cumulative=_counts_up(readings, layout, sample))
@@ -168,7 +170,7 @@ def _labels(
         or sample.content(name) == "text"
         or not layout.id_column
     ]
-    candidates = [name for name in candidates if sample.content(name) != "dates"]
+    candidates = [name for name in candidates if sample.content(name) not in ("dates", "bytes")]
     if not (candidates or named):
         return ()
     keys = _row_keys(sample, layout)
@@ -213,6 +215,22 @@ def _row_keys(sample: Sample, layout: Layout) -> np.ndarray:
 
 def _refined(keys: np.ndarray, column: pa.ChunkedArray | pa.Array) -> np.ndarray:
     return np.unique(keys << 32 | distinct(column)[1], return_inverse=True)[1]
+
+
+def _refuse_mixed_meters(readings: Readings, sample: Sample) -> None:
+    """One meter has one value at a stamp, but for an autumn hour and a few corrections."""
+    readings = readings.where(np.isfinite(readings.kwh))
+    keys = readings.codes.astype(np.int64)
+    for column in (readings.seconds, readings.tags["channel"], readings.tags.get("revision", 0)):
+        keys = _refined(keys, pa.array(np.broadcast_to(column, len(keys))))
+    stamps = keys.max(initial=0)
+    values = _refined(keys, pa.array(readings.kwh)).max(initial=0)
+    if values - stamps > max(_REPEATED_SHARE * values, 12):
+        raise SettingsError(
+            f"The stamps in {sample.origin} repeat, and no column is known to name the meter. "
+            f"Name it with {option('id_column', 'NAME')}, or add {option('id_from', 'file')} if "
+            f"the file is one meter's. Its columns are: {listing(sample.names)}."
+        )
 
 
 def _counts_up(readings: Readings, layout: Layout, sample: Sample) -> bool:
