@@ -50,7 +50,7 @@ class Forest:
 
 
 def fit_forest(kind: type, rows: str, labelled: Labelled, rng: np.random.Generator) -> Forest:
-    """With the settings that won the paper's search."""
+    """With the settings that the paper reports for its rivals."""
     trees = kind(100, criterion="entropy", max_features="sqrt", random_state=0)
     if rows == "traits":
         return Forest(trees.fit(describe(labelled.watts), labelled.day_type), None)
@@ -133,9 +133,10 @@ def claims() -> None:
     plugs = tracebase()[0]
     active = plugs.of_days(in_use(plugs.days))
     components = len(principal_axes(active.watts)[1])
-    modes = np.bincount([mode.kind for mode in find_modes(active, np.random.default_rng(0))])
-    found = {name: int(modes[active.types.index(name)]) for name in PUBLISHED_MODES}
-    agreeing = sum(found[name] == count for name, count in PUBLISHED_MODES.items())
+    restarts = (find_modes(active, np.random.default_rng(seed)) for seed in range(5))
+    modes = np.array([np.bincount([mode.kind for mode in each]) for each in restarts])
+    found = modes[:, [active.types.index(name) for name in PUBLISHED_MODES]].T
+    agreeing = (np.median(found, axis=1) == list(PUBLISHED_MODES.values())).sum()
     rates = np.array([model.scorer.chosen[0] for deal in trials("paper") for model, _ in deal])
     boosted, forest, extra = (
         np.mean(accuracies(method)["Day alone"])
@@ -153,8 +154,8 @@ def claims() -> None:
         ],
         [
             "Dishwasher, fridge and washer have two modes each, lighting four",
-            ", ".join(map(str, found.values())),
-            f"holds for {agreeing} of {len(found)}",
+            ", ".join(f"{n.min()}-{n.max()}" for n in found) + " over five seeds",
+            f"the median agrees for {agreeing} of {len(found)}",
         ],
         [
             "The search's best learning rate is 0.08",

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from meterseg.appliances.modes import Mode
 from meterseg.appliances.paper import BoostedTrees
 from meterseg.appliances.training import FOLDS, Trained
-from meterseg.report.charts import Chart, Series, colour, day_chart
+from meterseg.report.charts import Chart, Series, Style, colour, day_chart
 from meterseg.report.page import percent, plural, render
 
 _SHOWN_FEATURES = 15
+_RARE_SHARE = 0.1
 
 
 def finding(trained: Trained) -> str:
@@ -46,7 +47,9 @@ def training_page(trained: Trained, warnings: Sequence[str]) -> str:
 
 
 def _modes_chart(name: str, modes: Sequence[Mode]) -> Chart:
-    lines = [
-        Series(plural(mode.days, "day"), mode.watts, colour(n)) for n, mode in enumerate(modes)
-    ]
+    rare_days = _RARE_SHARE * sum(mode.days for mode in modes)
+    lines = []
+    for number, mode in enumerate(modes):
+        style: Style = "dashed" if mode.days < rare_days else "line"
+        lines.append(Series(plural(mode.days, "day"), mode.watts, colour(number), style))
     return day_chart(f"The typical days of {name}", lines, "W")
