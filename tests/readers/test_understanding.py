@@ -75,6 +75,16 @@ SETTLED = {
     "tariff columns": FRAME.assign(
         **{"Import T1 kWh": FRAME.kwh / 4, "Import T2 kWh": FRAME.kwh * 0.75}
     ).drop(columns="kwh"),
+    "net beside its parts": FRAME.assign(import_kwh=FRAME.kwh + 1, export_kwh=1.0),
+    "unit and direction in one label": two_rows("Read Type", ["Import (kW)", "Export (kW)"]).rename(
+        columns={"kwh": "Read Value"}
+    ),
+    "a date of revision": pd.concat(
+        [
+            apart(revision_date="2024-02-01 07:00:00", start=FRAME.ts.dt.time),
+            apart(revision_date="2024-01-20 07:00:00", start=FRAME.ts.dt.time).assign(kWh=9),
+        ]
+    ),
     "gas rows": pd.concat([FRAME.assign(fuel="Electricity"), FRAME.assign(fuel="Gas", kwh=9)]),
     "directions": two_rows("way", ["Delivered", "Received"]),
     "customers' types": FRAME.assign(
@@ -109,6 +119,11 @@ OPEN = {
     ),
     "time_column=a": (FRAME.rename(columns={"ts": "a"}).assign(b=FRAME.ts + HOUR), {}, FRAME),
     "id_column=ref": (FRAME.rename(columns={"meter_id": "ref"}), {}, FRAME),
+    "id_from=file": (
+        pd.concat([ONE, ONE.assign(kwh=0)])[["ts", "kwh"]],
+        {},
+        ONE.assign(meter_id="readings"),
+    ),
     "decimal=point": (THOUSANDS.rename(columns={"kwh": "Wh"}), {"sep": ";"}, FRAME),
     "import_channels=A,B": (two_rows("stream", "AB"), {}, FRAME),
     "stamps=start": (apart(hour=hours)[hours > 0], {}, FRAME[hours > 0]),
@@ -171,6 +186,31 @@ def test_hours_that_follow_the_clock_on_its_change(tmp_path, day, numbers, expec
     result = read(written(tmp_path, rows), timezone="Europe/Madrid")
     assert result.values == list(expected)
     assert result.stamps[-1] == f"{day} 23:00"
+
+
+@pytest.mark.parametrize(
+    ("labels", "ordinary", "autumn"),
+    [
+        ([*range(1, 25), ""], [1] * 24, [1, 1, 2, 3, *[1] * 21]),
+        ([1, 2, "3A", "3B", *range(4, 25)], [1, 1, 1, "", *[1] * 21], [1, 1, 2, 3, *[1] * 21]),
+    ],
+)
+def test_columns_for_the_extra_hour(tmp_path, labels, ordinary, autumn):
+    rows = [
+        ["Date", *labels],
+        ["2023-10-28", *ordinary, *[""] * (25 - len(ordinary))],
+        ["2023-10-29", *autumn],
+    ]
+    path = saved(tmp_path, "\n".join(",".join(map(str, row)) for row in rows))
+    assert read(path, unit="kWh", timezone="Europe/Prague").values == [*[1] * 26, 5, *[1] * 21]
+
+
+def test_the_second_of_two_like_headers_can_be_named(tmp_path):
+    rows = FRAME.assign(a="-", b=FRAME.kwh, c="kWh").assign(kwh="9")
+    path = written(tmp_path, rows.set_axis(["Meter", "Start", *["Usage", "Units"] * 2], axis=1))
+    with pytest.raises(SettingsError, match=r"Usage, Usage \(2\)"):
+        read(path)
+    assert_same(read(path, value_column="Usage (2)"), FRAME)
 
 
 def test_end_stamps_that_the_sample_missed_stop_the_job(tmp_path):

@@ -76,6 +76,8 @@ def _resolve(
             while after < end and seconds[after] == seconds[row]:
                 after += 1
             offset = run_offset[run[row]]
+            first: Any
+            second: Any
             if after == row + 1 and np.isfinite(kwh[row]):
                 first, second, flag, copies, present = kwh[row], np.float32(0), 0, 1, 1
                 if any_flagged:

@@ -8,7 +8,7 @@ from importlib.resources import files
 from typing import Any, Literal, Self, get_args
 from zoneinfo import available_timezones
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from meterseg.config.section import Section
 
@@ -18,6 +18,8 @@ Marks = Literal["start", "end", "end_same_date"]
 
 
 class InputSettings(Section):
+    model_config = ConfigDict(coerce_numbers_to_str=True)  # a sheet may be called 2024
+
     preset: str | None = None
     """A named group of the settings below, for an export that leaves something open."""
     id_column: str = "meter_id"

@@ -1,7 +1,5 @@
 """`inspect`: how the input is understood, and its totals."""
 
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,9 +8,6 @@ from meterseg.cleaning.checks import check_input
 from meterseg.cleaning.in_process import tally_in_process
 from meterseg.output import Output
 from meterseg.pipelines.job import Input, Job, Outcome
-from meterseg.readers.files import InTableError
-from meterseg.readers.plan import InputPlan, plan_input
-from meterseg.spark.sources import Source, file_source
 from meterseg.tally import Tally, unfixed
 
 _IN_PROCESS_READINGS = 60_000_000  # which one core reads while Spark would still be starting
@@ -33,7 +28,8 @@ _NOTED = {
 def inspect(job: Job, readings: Input, as_json: bool = False) -> Outcome:
     cleaning = job.settings.cleaning.model_copy(update={"write_readings": False})
     job.settings = job.settings.model_copy(update={"cleaning": cleaning})
-    source, plan = _source(job, readings)
+    source = job.source(readings)
+    plan = source.plan
     if plan and plan.estimated_readings <= _IN_PROCESS_READINGS:
         tally = tally_in_process(plan, job.settings)
     else:
@@ -48,19 +44,6 @@ def inspect(job: Job, readings: Input, as_json: bool = False) -> Outcome:
         warnings=warnings,
         document=totals if as_json else None,
     )
-
-
-def _source(job: Job, readings: Input) -> tuple[Source, InputPlan | None]:
-    """With the plan of its files, unless Spark's own reader has to open it."""
-    if isinstance(readings, str | Path):
-        where = job.locate(readings)
-        with suppress(InTableError):
-            if where.open_to_tasks and (
-                where.exists() or "/" in str(readings) or "*" in where.name
-            ):
-                plan = plan_input(where, job.settings.input)
-                return file_source(plan, job.settings), plan
-    return job.source(readings), None
 
 
 def _totals(tally: Tally) -> dict[str, Any]:

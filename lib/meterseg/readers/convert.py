@@ -1,6 +1,6 @@
 """Turn a table's rows into readings, as its layout says."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -12,8 +12,8 @@ from meterseg.block import DAY_SECONDS
 from meterseg.config.input import InputSettings
 from meterseg.readers import clock, labels, period, times, words
 from meterseg.readers.clock import NO_OFFSET
+from meterseg.readers.faults import Faults, id_faults, union, unreadable_rows
 from meterseg.readers.find_values import unknown_decimal
-from meterseg.readers.header import is_filler
 from meterseg.readers.layout import Layout, ValueColumn
 from meterseg.readers.numbers import EITHER_MARK, decimal_shown, read_numbers
 from meterseg.readers.readings import (
@@ -22,22 +22,12 @@ from meterseg.readers.readings import (
     POWER,
     REGISTER,
     START_ASSUMED,
-    UNREADABLE,
     UPSTREAM_ESTIMATE,
     Readings,
     Tag,
 )
 from meterseg.readers.tables import Request, Rows
-from meterseg.readers.text_cells import Column, distinct, folded, is_text, is_tidy, mask, read_ids
-
-Faults = dict[str, np.ndarray | None]
-"""For each reason why a row can't be read, the rows that it applies to, if any."""
-
-_BAD_IDS = {
-    "no meter id": "^$",
-    "the meter id is in another encoding; set input.encoding": "\ufffd",
-    "a spreadsheet has rounded the meter id": r"^\d[.,]\d+[eE]\+\d\d$",
-}
+from meterseg.readers.text_cells import Column, distinct, folded, is_text, mask, read_ids
 
 
 def request_for(layout: Layout, settings: InputSettings) -> Request:
@@ -70,7 +60,7 @@ def to_readings(
         codes = grid.of_columns(numbers)
     else:
         ids, numbers = read_ids(table[layout.id_column] if layout.id_column else meter)
-        faults |= _id_faults(ids, numbers)
+        faults |= id_faults(ids, numbers)
         codes = grid.of_rows(numbers)
 
     kwh, bad_cells = _numbers(table, values, layout, grid, origin)
@@ -84,7 +74,7 @@ def to_readings(
         tags["kind"] |= grid.of_rows(_uniform(flagged.astype(np.uint8) * UPSTREAM_ESTIMATE))
     tags["channel"] = grid.of_columns(_uniform(np.array([value.channel for value in values])))
 
-    skipped = _union(faults.values())
+    skipped = union(faults.values())
     # A row that is skipped anyway, such as a total's, must not raise a question about its labels.
     sound = table if skipped is None else _blanked(table, layout, skipped)
     if layout.revision_column:
@@ -92,13 +82,13 @@ def to_readings(
         tags["revision"] = grid.of_rows(ranks)
     if layout.labels:
         channel = np.asarray(labels.channels(sound, layout, settings, origin))
-        left_out = _union([left_out, channel == labels.LEFT_OUT])
+        left_out = union([left_out, channel == labels.LEFT_OUT])
         own, other = grid.of_rows(_uniform(channel.clip(min=0))), tags["channel"]
         tags["channel"] = (own ^ other) | ((own | other) & EXPORT)
 
     readings = Readings(ids, np.asarray(codes), seconds, kwh, tags)
-    dropped = _union([skipped, left_out])
-    unwanted = _union([None if dropped is None else np.asarray(grid.of_rows(dropped)), beyond])
+    dropped = union([skipped, left_out])
+    unwanted = union([None if dropped is None else np.asarray(grid.of_rows(dropped)), beyond])
     if unwanted is not None:
         readings = readings.where(~unwanted)
     faults["a value is not a number"] = grid.rows_with(bad_cells)
@@ -106,7 +96,7 @@ def to_readings(
         faults["more values than its day has intervals"] = grid.rows_with(beyond & (kwh > 0))
     others = 0 if left_out is None else int(left_out.sum())
     tally = {"rows": len(table) + len(rows.broken) - others, "left_out_rows": others}
-    unreadable = _unreadable(rows, faults, left_out, layout, origin)
+    unreadable = unreadable_rows(rows, faults, left_out, layout, origin)
     return period.within(replace(readings, tally=tally, unreadable=unreadable), settings)
 
 
@@ -139,13 +129,6 @@ class _Grid:
         if self.by_row:
             return np.asarray(cells.reshape(self.rows, self.columns).any(axis=1))
         return np.asarray(cells.reshape(self.columns, self.rows).any(axis=0))
-
-
-def _id_faults(ids: pa.Array, rows: np.ndarray) -> Faults:
-    if is_tidy(ids) and pc.min(pc.binary_length(ids)).as_py():
-        return {}
-    found = {why: mask(pc.match_substring_regex(ids, bad)) for why, bad in _BAD_IDS.items()}
-    return {reason: bad[rows] for reason, bad in found.items() if bad.any()}
 
 
 def _numbers(
@@ -195,7 +178,7 @@ def _in_kilo(
         return POWER * (words.is_power(unit) and not hours)
 
     def row_unit(cell: str) -> str | None:
-        return words.as_unit(cell) or (None if cell else values[0].unit)
+        return values[0].unit if cell.lower() in words.EMPTY else words.unit_in(cell)
 
     def is_other(cell: str) -> bool:
         repeats = layout.skips_power and words.is_power(row_unit(cell))
@@ -229,7 +212,10 @@ def _when(
 ) -> tuple[np.ndarray, dict[str, Tag], Tag, np.ndarray | None]:
     """Stamps, their offsets as a tag, their `kind`, and the values past the end of their day."""
     timing, zone = layout.timing, settings.timezone
-    stamps = times.on_wall_clock(times.written_stamps(table, timing, origin), timing, zone, origin)
+    stamps = times.written_stamps(table, timing, origin)
+    # A date that is spelled as midnight in UTC is still that date.
+    if not timing.period_minutes or (stamps.seconds[stamps.readable] % DAY_SECONDS).any():
+        stamps = times.on_wall_clock(stamps, timing, zone, origin)
     faults["the time is missing or can't be read"] = stamps.bad
     seconds, offsets = np.asarray(grid.of_rows(stamps.seconds)), grid.of_rows(stamps.offsets)
     kind: Tag = REGISTER * layout.cumulative
@@ -261,22 +247,6 @@ def _when(
     return seconds, {"offset_minutes": _uniform(offsets)}, kind, beyond
 
 
-def _unreadable(
-    rows: Rows, faults: Faults, left_out: np.ndarray | None, layout: Layout, origin: str
-) -> pa.Table | None:
-    found = [(line, "the row doesn't match the header", text) for line, text in rows.broken]
-    named = left_out
-    for reason, faulty in faults.items():
-        if faulty is not None and faulty.any():
-            lines, texts = rows.locate(np.flatnonzero(faulty if named is None else faulty & ~named))
-            found += zip(lines, [reason] * len(texts), texts, strict=True)
-            named = _union([named, faulty])
-    header = rows.header or layout.columns
-    kept = [(origin, line, why, text) for line, why, text in found if not is_filler(text, header)]
-    kept.sort(key=lambda row: row[1] or 0)
-    return pa.table(list(map(list, zip(*kept, strict=True))), schema=UNREADABLE) if kept else None
-
-
 def _blanked(table: pa.Table, layout: Layout, rows: np.ndarray) -> pa.Table:
     names = {layout.revision_column, *(label.name for label in layout.labels)}
     indices = pa.array(np.arange(len(table)), mask=rows)
@@ -294,8 +264,3 @@ def _uniform(tag: Tag) -> Tag:
     if isinstance(tag, np.ndarray) and len(tag) and tag.min() == tag.max():
         return tag[0].item()
     return tag
-
-
-def _union(masks: Iterable[np.ndarray | None]) -> np.ndarray | None:
-    given = [rows for rows in masks if rows is not None and rows.any()]
-    return np.logical_or.reduce(given) if given else None

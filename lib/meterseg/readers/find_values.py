@@ -20,6 +20,7 @@ PLAIN_VALUE = "kwh"
 
 _CLOCK_LABEL = re.compile(r"(?<!\d)(\d\d?)(?:[:.h_]?(\d\d))(?::00)?(?!\d) ?(?:([ap])m\b)?", re.I)
 _NUMBERED_LABEL = re.compile(r"(\D*)(\d{1,3})(\D*)")
+_SECOND_PASSING = re.compile(r"(?<=\d) ?([ab*]|dst|\(2\))$", re.I)  # as in 3A and 3B
 _PERIOD_MINUTES = (60, 30, 15, 10, 5)
 _JUDGED_COLUMNS = 200
 
@@ -31,13 +32,14 @@ def slot_columns(
     names = [name for name in names if not words.has(name, "not_value", "quality")]
     groups: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
     for name in names:
-        if label := _NUMBERED_LABEL.fullmatch(name):
+        if label := _NUMBERED_LABEL.fullmatch(_SECOND_PASSING.sub("", name)):
             groups[label[1], label[3]][name] = int(label[2])
     found = []
     for group in groups.values():
-        first = min(group.values())
-        step = next((m for m in _PERIOD_MINUTES if len(group) * m in (1_440, 1_500)), 0)
-        if step and first <= 1 and sorted(group.values()) == [*range(first, first + len(group))]:
+        first, count = min(group.values()), len(set(group.values()))
+        step = next((m for m in _PERIOD_MINUTES if count * m in (1_440, 1_500)), 0)
+        is_run = first <= 1 and max(group.values()) == first + count - 1
+        if step and is_run and (len(group) - count) * step <= 60:
             slots = [_slot(name, (number - first) * step) for name, number in group.items()]
             found.append((sorted(slots, key=lambda s: s.minute), step, ("start", "end")[first]))
     if len({slots[0].channel for slots, _, _ in found}) < len(found):
@@ -79,6 +81,18 @@ def _clock_labelled(
     return slots, step, "start" if marks == "start" else "end"
 
 
+def with_unnamed_hour(sample: Sample, slots: list[ValueColumn], step: int) -> list[ValueColumn]:
+    """A spreadsheet gives the columns of an autumn day's extra hour, but no headers for them."""
+    last, after = slots[-1], sample.names.index(slots[-1].name) + 1
+    unnamed = [name for name in sample.names[after : after + 60 // step] if not name.strip()]
+    fits = len(unnamed) * step == 60 and last.minute + step == DAY_MINUTES
+    if not fits or any(4 * sample.filled(name) > sample.filled(last.name) + 3 for name in unnamed):
+        return slots
+    return slots + [
+        replace(last, name=n, minute=DAY_MINUTES + i * step) for i, n in enumerate(unnamed)
+    ]
+
+
 def _minute(hour: str, minute: str, half: str) -> int:
     return 60 * (int(hour) % 12 + 12 * (half in "pP") if half else int(hour)) + int(minute)
 
@@ -94,9 +108,8 @@ def named_columns(sample: Sample, names: list[str], settings: InputSettings) -> 
     exports = [name for name in measured or names if words.has(name, "export")]
     if settings.value_column != PLAIN_VALUE or find_column(sample.names, PLAIN_VALUE):
         imports = sample.require(settings.value_column, "value_column")
-        # Beside a column that was named, only the grid's own export is taken unasked.
-        exports = [name for name in exports if name in measured and "gen" not in words.plain(name)]
-        exports = [] if find_column(sample.names, PLAIN_VALUE) not in (None, *imports) else exports
+        exports = [name for name in exports if name in measured and _complements(sample, imports)]
+        exports = [name for name in exports if "generation" not in words.plain(name)]
     else:
         spoken = [name for name in names if words.has(name, "import", "value", "cumulative")]
         imports = [name for name in measured or spoken if name not in exports]
@@ -115,6 +128,14 @@ def named_columns(sample: Sample, names: list[str], settings: InputSettings) -> 
         for exporting, side in ((False, imports), (True, exports))
         for name in side
     ]
+
+
+def _complements(sample: Sample, imports: list[str]) -> bool:
+    """Whether an export column adds to these. It doesn't to a sub-meter's, or to net values."""
+    plain = find_column(sample.names, PLAIN_VALUE)
+    is_net = any(cell.startswith("-") for cell in sample.cells(imports[0]))
+    has_parts = plain and any(words.unit_in(n) and words.has(n, "import") for n in sample.names)
+    return plain in (None, *imports) and not is_net and not has_parts
 
 
 def _adding_up(sample: Sample, names: list[str], setting: str) -> list[str]:
@@ -148,7 +169,7 @@ def with_units(
 
     def unit_of(value: ValueColumn) -> str | None:
         own = _own_unit(sample, value.name, look_inside=len(values) <= _JUDGED_COLUMNS)
-        return settings.unit or own or usual
+        return settings.unit or own or value.unit or usual
 
     values = [replace(value, unit=unit_of(value)) for value in values]
     if not by_row and not all(value.unit for value in values):

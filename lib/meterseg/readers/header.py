@@ -100,5 +100,7 @@ def _distinct(names: Cells) -> tuple[str, ...]:
     unique = []
     for name in names:
         seen[name] += 1
-        unique.append(name if seen[name] == 1 else name + " " * seen[name])
+        unique.append(
+            name if seen[name] == 1 else f"{name} ({seen[name]})" if name else " " * seen[name]
+        )
     return tuple(unique)

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from meterseg.readers import words
 from meterseg.readers.columns import listing
+from meterseg.readers.numbers import LOOKS_NUMERIC
 
 Shape = Literal["long", "day_rows", "meter_columns"]
 
@@ -84,7 +86,8 @@ class Layout:
         if self.shape == "day_rows":
             end = 1 + max(names.index(value.name) for value in self.values)
             extra, hour = len(cells) - len(names), 60 // self.timing.period_minutes
-            if extra == hour and spare and cells[end].strip():
+            surplus = any(cells[len(names) :]) or words.has("".join(names[end:]), "quality")
+            if extra == hour and spare and surplus and LOOKS_NUMERIC.fullmatch(cells[end].strip()):
                 return cells[:end] + cells[end + hour :] + cells[end : end + hour]
             if extra in (-hour, -2 * hour):
                 return cells[: end + extra] + [""] * -extra + cells[end + extra :] + [""] * spare

@@ -154,14 +154,22 @@ def _planned(
             alike[_likeness(table.heading)].append(table)
             sizes[id(table)] = file.size_bytes
     samples = {likeness: _sample(tables, places) for likeness, tables in alike.items()}
-    for likeness in sorted(samples, key=lambda key: -len(getattr(samples[key], "table", ()))):
-        if sample := samples[likeness]:
+    waiting = [(likeness, sample) for likeness, sample in samples.items() if sample]
+    waiting.sort(key=lambda pair: -len(pair[1].table))
+    last_chance = len(waiting)
+    for turn, (likeness, sample) in enumerate(waiting):
+        try:
             layout = understand(sample, settings, next(iter(plan.layouts.values()), None))
-            plan.layouts[likeness], plan.sample = layout, plan.sample or sample
-            rows = sum(table.rows_per_byte * sizes[id(table)] for table in alike[likeness])
-            readings += rows * len(layout.values)
-            if not (layout.id_column or layout.shape == "meter_columns"):
-                plan.id_from = naming_rule(files, sample.heading, settings)
+        except SettingsError:
+            if turn >= last_chance or last_chance == 1:
+                raise
+            waiting.append((likeness, sample))  # the other files may settle it
+            continue
+        plan.layouts[likeness], plan.sample = layout, plan.sample or sample
+        rows = sum(table.rows_per_byte * sizes[id(table)] for table in alike[likeness])
+        readings += rows * len(layout.values)
+        if not (layout.id_column or layout.shape == "meter_columns"):
+            plan.id_from = naming_rule(files, sample.heading, settings)
     plan.readings_per_byte = readings / sum(file.size_bytes for file in probed)
     return plan
 

@@ -12,7 +12,7 @@ from meterseg.readers.columns import find_column, listing
 from meterseg.readers.numbers import LOOKS_NUMERIC
 from meterseg.readers.stamps import LOOKS_CLOCKED, LOOKS_DATED
 from meterseg.readers.tables import Heading
-from meterseg.readers.text_cells import constant, folded, is_text
+from meterseg.readers.text_cells import constant, folded, is_text, mask
 
 Content = Literal["dates", "clocks", "numbers", "text", "bytes", "nothing"]
 
@@ -48,6 +48,9 @@ class Sample:
         if name not in self._contents:
             self._contents[name] = self._judge(name)
         return self._contents[name]
+
+    def filled(self, name: str) -> int:
+        return int(mask(pc.not_equal(folded(self.table[name].combine_chunks()), "")).sum())
 
     def holding(self, *contents: Content) -> list[str]:
         return [name for name in self.names if self.content(name) in contents]

@@ -64,10 +64,11 @@ def read_ids(column: Column) -> tuple[pa.Array, np.ndarray]:
     if pa.types.is_floating(cells.type):  # pandas turns integer ids into floats around a gap
         cells = pc.if_else(pc.is_finite(cells), cells, None)
         if pc.all(pc.equal(pc.floor(cells), cells)).as_py():
-            cells = cells.cast(pa.int64(), safe=False)
+            exact = cells.cast(pa.int64(), safe=False).cast(pa.string())
+            cells = pc.if_else(pc.less(cells, 2.0**53), exact, cells.cast(pa.string()))
     ids = cells.cast(pa.string())
     if not is_tidy(ids):
-        ids = pc.replace_substring_regex(trimmed(ids), r"^(\d+)\.0$", r"\1")
+        ids = pc.replace_substring_regex(trimmed(ids), r"^'?(\d+)(\.0)?$", r"\1")
     absent = pc.is_in(ids, _NO_ID)
     return pc.if_else(absent, "", ids) if absent.true_count else ids, rows
 

@@ -10,6 +10,7 @@ from meterseg.errors import SettingsError
 from meterseg.readers import words
 from meterseg.readers.columns import find_column, listing
 from meterseg.readers.convert import to_readings
+from meterseg.readers.find_labels import REPEATED_SHARE, refined, with_labels
 from meterseg.readers.find_time import complete, find_dates, has_time_of_day
 from meterseg.readers.find_values import (
     PLAIN_VALUE,
@@ -17,19 +18,14 @@ from meterseg.readers.find_values import (
     named_columns,
     slot_columns,
     with_units,
+    with_unnamed_hour,
 )
-from meterseg.readers.labels import direction_of
-from meterseg.readers.layout import Label, Layout, Timing, ValueColumn
+from meterseg.readers.layout import Layout, Timing, ValueColumn
 from meterseg.readers.readings import Readings
 from meterseg.readers.sample import Sample, option
 from meterseg.readers.tables import numbered
-from meterseg.readers.text_cells import distinct, read_ids
-from meterseg.readers.times import written_stamps
 
 PLAIN_ID = "meter_id"
-
-_MOST_CHANNELS = 12
-_REPEATED_SHARE = 0.2
 
 
 def understand(sample: Sample, settings: InputSettings, sibling: Layout | None = None) -> Layout:
@@ -37,13 +33,13 @@ def understand(sample: Sample, settings: InputSettings, sibling: Layout | None =
     id_column = _id_column(sample, settings)
     timing = find_dates(sample, settings, sibling.timing.order if sibling else None)
     layout = _with_values(sample, id_column, timing, settings)
-    layout = _with_labels(sample, layout, settings)
+    layout = with_labels(sample, layout, settings)
     values = with_units(sample, list(layout.values), bool(layout.unit_column), settings)
     small = any(value.unit in ("W", "Wh") for value in values)
     decimal = find_decimal(sample, [value.name for value in values], small, settings)
     layout = replace(layout, values=values, decimal=decimal)
     if sibling and _column_words(sibling) == _column_words(layout):
-        if layout.timing.assumed or not (sibling.timing.assumed or layout.timing.period_minutes):
+        if layout.timing.assumed:
             marks = {"marks": sibling.timing.marks, "assumed": sibling.timing.assumed}
             layout = replace(layout, timing=replace(layout.timing, **marks))  # type: ignore[arg-type]
         return replace(layout, cumulative=sibling.cumulative)
@@ -92,7 +88,9 @@ def _with_values(
         slots = slot_columns(sample, numeric(timing), settings)
         if slots and settings.value_column == PLAIN_VALUE:
             timing = replace(timing, period_minutes=slots[1], marks=slots[2])
-            return Layout("day_rows", id_column, timing, tuple(slots[0]))
+            return Layout(
+                "day_rows", id_column, timing, tuple(with_unnamed_hour(sample, *slots[:2]))
+            )
     timing = complete(sample, timing, settings)
     names = numeric(timing)
     if settings.meter_columns:
@@ -123,109 +121,15 @@ def _meters(sample: Sample, names: list[str]) -> tuple[ValueColumn, ...]:
     return tuple(map(ValueColumn, meters))
 
 
-def _with_labels(sample: Sample, layout: Layout, settings: InputSettings) -> Layout:
-    def chosen(setting: str, found: str | None) -> str | None:
-        wanted = getattr(settings, setting)
-        return found if wanted is None else sample.require(wanted, setting)[0] if wanted else None
-
-    taken = set(layout.columns)
-    free = [name for name in sample.names if name not in taken and name.strip()]
-    texts = [name for name in free if sample.content(name) in ("text", "nothing")]
-    units = [name for name in texts if words.has(name, "unit") and _names_units(sample, name)]
-    flags = [name for name in free if words.has(name, "quality")]
-    flags = [name for name in flags if name in texts or words.is_one(name, "quality")]
-    told = [
-        name for name in flags if any(words.has(c, "estimated") for c in sample.cells(name, 20))
-    ]
-    layout = replace(
-        layout,
-        unit_column=next(iter(units), None),
-        quality_column=chosen("quality_column", next(iter(told or flags), None)),
-        revision_column=chosen("revision_column", words.best(free, "revision")),
-    )
-    if layout.unit_column:
-        powers = {words.is_power(u) for u in map(words.as_unit, sample.cells(units[0], 50)) if u}
-        layout = replace(layout, skips_power=len(powers) == 2)
-    free = [name for name in free if name not in layout.columns and name not in flags]
-    return replace(
-        layout, labels=_labels(sample, layout, free, chosen("channel_column", None), settings)
-    )
-
-
-def _names_units(sample: Sample, name: str) -> bool:
-    cells = sample.cells(name, 50)
-    return any(words.as_unit(cell) or direction_of(cell) == "other" for cell in cells) or (
-        not len(sample.table) and words.is_one(name, "unit")
-    )
-
-
-def _labels(
-    sample: Sample, layout: Layout, free: list[str], named: str | None, settings: InputSettings
-) -> tuple[Label, ...]:
-    """A column separates channels if its header says so, or if it tells repeated stamps apart."""
-    candidates = [
-        name
-        for name in free
-        if words.has(name, "channel", "kind")
-        or sample.content(name) == "text"
-        or not layout.id_column
-    ]
-    candidates = [name for name in candidates if sample.content(name) not in ("dates", "bytes")]
-    if not (candidates or named):
-        return ()
-    keys = _row_keys(sample, layout)
-    labels = [Label(named, True)] if named else []
-    if named:
-        keys = _refined(keys, sample.table[named])
-    seeks = settings.channel_column is None
-    for name in sorted(candidates, key=lambda name: not words.has(name, "channel", "kind")):
-        if name == named:
-            continue
-        count = len(sample.cells(name, _MOST_CHANNELS + 1))
-        finer = _refined(keys, sample.table[name])
-        splits = finer.max(initial=0) - keys.max(initial=0) > _REPEATED_SHARE * len(keys)
-        declared = words.has(name, "channel") and 1 < count <= _MOST_CHANNELS
-        known = all(map(direction_of, sample.cells(name, _MOST_CHANNELS)))
-        if splits and not layout.id_column and not (known or words.has(name, "channel", "kind")):
-            if layout.shape != "meter_columns" and not settings.id_from:
-                raise SettingsError(
-                    f"The stamps in {sample.origin} repeat, and no header is known to name the "
-                    f"meter. Name its column, as in {option('id_column', name)}."
-                )
-        elif seeks and (declared or (splits and count <= _MOST_CHANNELS)):
-            labels.append(Label(name, True))
-            keys = finer
-        elif words.has(name, "channel", "kind") or (known and count and sample.is_text(name)):
-            labels.append(Label(name, False))
-    return tuple(labels)
-
-
-def _row_keys(sample: Sample, layout: Layout) -> np.ndarray:
-    """Equal for rows that would be repeats of each other."""
-    table = sample.table
-    stamps = written_stamps(table, layout.timing, sample.origin)
-    keys = _refined(np.zeros(len(table), np.int64), pa.array(stamps.seconds))
-    if layout.id_column:
-        ids, codes = read_ids(table[layout.id_column])
-        keys = _refined(keys, ids.take(codes))
-    for name in (*layout.timing.clock, layout.revision_column, layout.unit_column):
-        keys = _refined(keys, table[name]) if name else keys
-    return _refined(keys, sample.files)
-
-
-def _refined(keys: np.ndarray, column: pa.ChunkedArray | pa.Array) -> np.ndarray:
-    return np.unique(keys << 32 | distinct(column)[1], return_inverse=True)[1]
-
-
 def _refuse_mixed_meters(readings: Readings, sample: Sample) -> None:
     """One meter has one value at a stamp, but for an autumn hour and a few corrections."""
     readings = readings.where(np.isfinite(readings.kwh))
     keys = readings.codes.astype(np.int64)
     for column in (readings.seconds, readings.tags["channel"], readings.tags.get("revision", 0)):
-        keys = _refined(keys, pa.array(np.broadcast_to(column, len(keys))))
+        keys = refined(keys, pa.array(np.broadcast_to(column, len(keys))))
     stamps = keys.max(initial=0)
-    values = _refined(keys, pa.array(readings.kwh)).max(initial=0)
-    if values - stamps > max(_REPEATED_SHARE * values, 12):
+    values = refined(keys, pa.array(readings.kwh)).max(initial=0)
+    if values - stamps > max(REPEATED_SHARE * values, 12):
         raise SettingsError(
             f"The stamps in {sample.origin} repeat, and no column is known to name the meter. "
             f"Name it with {option('id_column', 'NAME')}, or add {option('id_from', 'file')} if "
