@@ -165,7 +165,7 @@ def solar() -> None:
 
 
 def claims() -> None:
-    """Lu et al.'s claims, on simulated_us_homes, since their Pecan Street homes are not public."""
+    """Lu et al.'s claims, on simulated_us_homes, in place of their Pecan Street homes."""
     header = ["Claim (Lu et al.)", "Measured on simulated_us_homes", "Verdict"]
     if not US.exists():
         print_table(header, [["All", "The set is not in METERSEG_DATA", "not measured"]])

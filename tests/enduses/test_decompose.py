@@ -77,7 +77,8 @@ def test_a_model_carries_over_to_other_homes_dates_and_intervals(world, models):
     block = world.block(truth)
     scores = {way: accuracy(split(world, models, block, way), truth) for way in WAYS[2:]}
     assert scores["learned"] > accuracy(world.apply(block), truth) + 0.02
-    assert scores["learned"] > scores["homophily"] > scores["mean-share"]
+    assert scores["learned"] > scores["mean-share"] + 0.05
+    assert scores["homophily"] > scores["l-half"]
 
 
 def test_without_weather_components_are_named_by_time_of_day(world):

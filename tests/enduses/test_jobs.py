@@ -71,6 +71,12 @@ def test_a_gap_is_unlabelled_and_an_absent_circuit_is_zero(tmp_path):
     np.testing.assert_allclose(sample.truth_kw.reshape(3, -1).T, expected, atol=1e-6)
 
 
+@pytest.mark.parametrize("name", ["utility_room", "Channel 2", "gas_furnace", "a+b", "export_fan"])
+def test_a_circuits_name_is_not_taken_for_a_role(tmp_path, name):
+    sample = read(circuits(homes=1).rename(columns={"fridge": name}), tmp_path)
+    np.testing.assert_allclose(sample.truth_kw[sample.uses.index(name)], 0.05)
+
+
 @pytest.mark.parametrize("sign", [1, -1])
 def test_metered_solar_is_added_back_to_the_load(tmp_path, sign):
     frame = circuits()

@@ -69,7 +69,7 @@ def test_the_papers_objective_falls_and_is_the_one_stated(beta, power, joint):
     x += 0.1 * random.random(x.shape)
     area, period = random.uniform(50, 200, 30), np.zeros(30)
     graphs = neighbour_graphs(("aircon", "other"), x, area, period, 5) if joint else None
-    fit = learn_dictionaries(x, 4, Penalty(beta, power), graphs)
+    fit = learn_dictionaries(x, 4, Penalty(np.full((2, 1, 1), beta), power), graphs)
     assert len(fit.costs) > 3 and (np.diff(fit.costs) < 0).all()
     cost = ((x - fit.b @ fit.a) ** 2).sum() / 2 + beta * (
         (fit.a**power).sum() + (fit.b**power).sum()
@@ -100,7 +100,7 @@ def test_coding_matches_its_numpy_twin(power):
         expected *= up / (
             expected @ gram + degree * expected + 0.1 * power * expected ** (power - 1)
         )
-    dictionaries._code(w, gram, up, degree, np.float32(0.1), np.float32(power), 5)
+    dictionaries._code(w, gram, up, degree, np.full(8, 0.1, np.float32), np.float32(power), 5)
     np.testing.assert_allclose(w, expected, rtol=1e-3, atol=1e-7)
 
 

@@ -18,8 +18,8 @@ class EndUseSettings(Section):
     """Segment on this end use alone."""
     atoms: int = Field(20, ge=1, le=100)
     """Lu et al.: fortnight-long patterns in each end use's dictionary."""
-    sparsity: float = Field(3.0, ge=0)
-    """Lu et al.: the weight of the L1 or L1/2 penalty."""
+    sparsity: float = Field(1.0, ge=0)
+    """Lu et al.: the weight of the L1 or L1/2 penalty, for an end use of 1 kW."""
     homophily: float = Field(1.0, ge=0)
     """Lu et al.: a factor on the published weights of the neighbour graphs."""
 

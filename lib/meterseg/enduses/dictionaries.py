@@ -26,7 +26,8 @@ class Dictionaries:
     uses: tuple[str, ...]
     needs_weather: bool
     b: np.ndarray  # (uses, hours, atoms)
-    penalty: np.ndarray  # beta and the power
+    beta: np.ndarray  # (uses)
+    power: np.ndarray  # (1)
     # Per training column, of which the comparisons keep none:
     a: np.ndarray  # (n, uses x atoms)
     pull: np.ndarray  # (n, uses x atoms): A_i G_i
@@ -46,7 +47,7 @@ class Dictionaries:
             near = self._neighbours(cross, gram, hours.area_m2[frame.meter])
             w = self.a[near].mean(axis=1) + np.float32(0.01) * w
             pull, degree = self.pull[near].mean(1), self.degree[near].mean(1).repeat(atoms, axis=1)
-        beta, power = self.penalty
+        beta, power = self.beta.repeat(atoms), self.power[0]
         _code(w, gram, cross + pull, degree, beta, power, _ITERATIONS)
         parts = self.b @ w.reshape(len(w), len(self.uses), atoms, 1)
         return Split(np.stack([frame.days(part) for part in parts.swapaxes(0, 1)]))
@@ -70,8 +71,10 @@ class Dictionaries:
         chosen = np.random.default_rng(0).permutation(usable)[:_MOST_COLUMNS]
         x = np.stack([frame.columns(kw)[chosen].T for kw in sample.truth_kw])
         area_m2 = sample.hours.area_m2[frame.meter[chosen]]
-        beta = 0 if settings.method == "nmf" else settings.sparsity
-        penalty = Penalty(beta, 1 if settings.method in ("nmf", "l1") else 0.5)
+        power = 1 if settings.method in ("nmf", "l1") else 0.5
+        # One weight for all would erase a small end use, so each is in proportion to its load.
+        size = np.mean(x**2, axis=(1, 2), keepdims=True) ** (1 - power / 4)
+        penalty = Penalty(size * (0 if settings.method == "nmf" else settings.sparsity), power)
         graphs = None
         if settings.method == "homophily":
             period = frame.period[chosen]
@@ -85,7 +88,7 @@ class Dictionaries:
                 "degree": np.column_stack([graph.sum(axis=0) for graph in graphs]),
                 "area_m2": np.nan_to_num(area_m2),
             }
-        arrays |= {"b": coding.b, "penalty": np.array([penalty.beta, penalty.power])}
+        arrays |= {"b": coding.b, "beta": penalty.beta.ravel(), "power": np.array([power])}
         return cls.of(sample.uses, False, arrays)
 
     def arrays(self) -> Arrays:
@@ -126,7 +129,7 @@ def _code(
     gram: np.ndarray,
     up: np.ndarray,
     degree: np.ndarray,
-    beta: float,
+    beta: np.ndarray,
     power: float,
     iterations: int,
 ) -> None:
@@ -139,7 +142,7 @@ def _code(
             for k in range(size):
                 own[k] = max(own[k], FLOOR)
                 down[k] = degree[column, k] * own[k] + np.float32(1e-12)
-                down[k] += beta if power == 1 else beta * power / np.sqrt(own[k])
+                down[k] += beta[k] if power == 1 else beta[k] * power / np.sqrt(own[k])
             for j in range(size):
                 weight = own[j]
                 for k in range(size):

@@ -29,13 +29,13 @@ _CHECK_EVERY = 10
 class Penalty:
     """beta x sum(values ** power)"""
 
-    beta: float
+    beta: np.ndarray  # (uses, 1, 1)
     power: float
 
     def cost(self, values: np.ndarray) -> float:
-        return self.beta * float(np.sum(values**self.power, dtype=np.float64))
+        return float(np.sum(self.beta * values**self.power, dtype=np.float64))
 
-    def slope(self, values: np.ndarray) -> np.ndarray | float:
+    def slope(self, values: np.ndarray) -> np.ndarray:
         return self.beta if self.power == 1 else self.beta * self.power / np.sqrt(values)
 
 

@@ -12,34 +12,37 @@ from meterseg.block import MISSING, MeterBlock, count_in, owners
 from meterseg.cleaning.clean import Cleaned
 from meterseg.cleaning.in_process import clean_in_process
 from meterseg.config import Settings
+from meterseg.config.input import InputSettings
 from meterseg.enduses.homes import gross_load
-from meterseg.enduses.hours import OTHER, SOLAR, hourly_kw
+from meterseg.enduses.hours import OTHER, hourly_kw
 from meterseg.enduses.sample import Sample
 from meterseg.enduses.verdict import warnings
 from meterseg.errors import DataError
 from meterseg.features.batch import ATTRIBUTES, Batch
-from meterseg.readers.columns import find_column
+from meterseg.readers.columns import listing
 from meterseg.readers.plan import InputPlan, plan_input
 from meterseg.readers.side_files import MeterFile, Weather
+from meterseg.readers.words import squashed
 from meterseg.storage import Location
 from meterseg.tally import add_all
 
 MAX_VALUES = 200_000_000  # rows x columns of kWh
 MAX_USES = 64
 _MOST_EXCESS = 0.25  # of the meters' energy; sub-meters that merely disagree stay well below it
-_ROW_NUMBER = re.compile(r"\s*|index|__index_level_\d+__|Unnamed: \d+")  # as pandas saves it
-_NEVER_USES = ("meter_id", "ts", "kwh", "station", "area_m2", "temperature_c", OTHER, SOLAR)
+_GENERATION = re.compile(r"(solar|pv|(solar|pv)?generation)(k?wh?)?")
+# The rest is worked out from the meter; the others are attributes, and row numbers from pandas.
+_NOT_A_USE = re.compile(r"other(k?wh?)?|station|aream2|temperaturec|index(level\d+)?|unnamed\d+")
 
 
 def read_sample(
     where: Location, weather: Weather | None, meters: MeterFile | None, settings: Settings
 ) -> tuple[Sample, list[str]]:
     """The sample, and warnings."""
-    plan = plan_input(where, settings.input)
-    uses = _use_columns(plan, settings)
-    circuits = [_Circuit(where, use, settings) for use in uses]
-    solar = find_column(plan.numeric_columns, SOLAR)
-    panels = _Circuit(where, solar, settings) if solar else None
+    plan = _plan(where, settings.input)
+    uses = _use_columns(plan)
+    circuits = [_Circuit(plan, use, settings) for use in uses]
+    solar = next((n for n in plan.numeric_columns if _GENERATION.fullmatch(squashed(n))), None)
+    panels = _Circuit(plan, solar, settings) if solar else None
     listed = pa.concat_tables(meters.read(), promote_options="permissive") if meters else None
     parts, tallies, excess_kwh = [], [], 0.0
     for cleaned in clean_in_process(plan, settings):
@@ -66,10 +69,10 @@ def read_sample(
 class _Circuit:
     """One column's hourly kW, to be looked up by meter and day."""
 
-    def __init__(self, where: Location, column: str, settings: Settings) -> None:
-        own = settings.input.model_copy(update={"value_column": column})
+    def __init__(self, whole: InputPlan, column: str, settings: Settings) -> None:
+        own = whole.settings.model_copy(update={"value_column": column, "export_column": ""})
         cleaned = clean_in_process(
-            plan_input(where, own), settings.model_copy(update={"input": own})
+            plan_input(whole.location, own), settings.model_copy(update={"input": own})
         )
         blocks = [part.block for part in cleaned]
         self._kw = np.concatenate(
@@ -88,15 +91,32 @@ class _Circuit:
         return kw
 
 
-def _use_columns(plan: InputPlan, settings: Settings) -> list[str]:
-    given, names = settings.input, plan.numeric_columns
-    roles = (given.id_column, given.time_column, given.value_column, given.revision_column or "")
-    taken = {find_column(names, name) for name in (*roles, *_NEVER_USES)}
-    uses = sorted(name for name in names if name not in taken and not _ROW_NUMBER.fullmatch(name))
+def _plan(where: Location, given: InputSettings) -> InputPlan:
+    plan = plan_input(where, given)
+    if given.channel_column is None and _mistaken_for_labels(plan):
+        return plan_input(where, given.model_copy(update={"channel_column": ""}))
+    return plan
+
+
+def _mistaken_for_labels(plan: InputPlan) -> set[str]:
+    """Here a column of numbers with a name like `utility_room` or `Channel 2` is a circuit."""
+    labels = {label.name for layout in plan.layouts.values() for label in layout.labels}
+    numbers = plan.sample.holding("numbers") if plan.sample else []
+    return labels.intersection(numbers) - {plan.settings.channel_column}
+
+
+def _use_columns(plan: InputPlan) -> list[str]:
+    whole = {value.name for layout in plan.layouts.values() for value in layout.values}
+    uses = sorted(
+        name
+        for name in {*plan.numeric_columns, *_mistaken_for_labels(plan)}
+        if name not in whole and not _NOT_A_USE.fullmatch(squashed(name))
+        if not _GENERATION.fullmatch(squashed(name))
+    )
     if not uses:
         raise DataError(
             f"{plan.location} has no sub-meters: it needs a column of kWh for each end use. Its "
-            f"columns are: {', '.join(plan.column_names[:20])}.\n"
+            f"columns are: {listing(plan.column_names)}.\n"
             "Without sub-meters, run disaggregate with no --model."
         )
     if len(uses) > MAX_USES:
