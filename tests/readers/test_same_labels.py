@@ -12,11 +12,7 @@ from readers.rewriting import WRITERS, nem12
 ZONE = "Europe/Zurich"
 LAYOUTS = WRITERS | {"nem12": nem12}
 
-
-@pytest.fixture(scope="module", autouse=True)
-def only_with_all(request):
-    if not request.config.getoption("--all"):
-        pytest.skip("needs --all")
+pytestmark = pytest.mark.skipif("not config.getoption('--all')", reason="needs --all")
 
 
 @pytest.fixture(scope="module")

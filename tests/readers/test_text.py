@@ -171,6 +171,12 @@ def test_unreadable_rows_are_kept_with_file_line_and_reason(
     assert "007" not in str(stop.value)
 
 
+def test_a_flood_of_unreadable_rows_is_counted_but_empty_ones_are_not(tmp_path):
+    path = saved(tmp_path, TEXT + ",,\n" * 11_000 + "007,soon,1\n" * 12_000)
+    result = read(path, max_unreadable_share=1)
+    assert (result.tally["unreadable_rows"], len(result.unreadable)) == (12_000, 10_000)
+
+
 def test_a_file_without_a_header_says_so(tmp_path):
     with pytest.raises(DataError, match="No header row"):
         read(saved(tmp_path, "\n".join(ROWS)))

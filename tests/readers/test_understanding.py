@@ -85,6 +85,14 @@ SETTLED = {
             apart(revision_date="2024-01-20 07:00:00", start=FRAME.ts.dt.time).assign(kWh=9),
         ]
     ),
+    "customers' fuels": FRAME.assign(
+        heating_fuel_type="Gas", cooking="gas", category="B1", version="2.0.1-beta"
+    ),
+    "a unit by meter": FRAME.assign(unit=np.where(FRAME.meter_id == "007", "kW", "kWh")).rename(
+        columns={"kwh": "value"}
+    ),
+    "delivered twice": pd.concat([FRAME.assign(source="first"), FRAME.assign(source="again")]),
+    "one numbered channel": FRAME.assign(channel=1),
     "gas rows": pd.concat([FRAME.assign(fuel="Electricity"), FRAME.assign(fuel="Gas", kwh=9)]),
     "directions": two_rows("way", ["Delivered", "Received"]),
     "customers' types": FRAME.assign(
@@ -203,6 +211,12 @@ def test_columns_for_the_extra_hour(tmp_path, labels, ordinary, autumn):
     ]
     path = saved(tmp_path, "\n".join(",".join(map(str, row)) for row in rows))
     assert read(path, unit="kWh", timezone="Europe/Prague").values == [*[1] * 26, 5, *[1] * 21]
+
+
+def test_a_sample_of_midnights_is_no_column_of_dates(tmp_path):
+    frame = plain(4_000, 1, 30).query("ts.dt.hour < 2").sort_values("ts")
+    frame.assign(hour=frame.ts.dt.hour).to_parquet(tmp_path / "a.parquet", index=False)
+    assert_same(read(tmp_path), frame)
 
 
 def test_the_second_of_two_like_headers_can_be_named(tmp_path):

@@ -1,6 +1,8 @@
 """Read and clean an input in this process, for inputs that are too small to need Spark."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 
 import pyarrow as pa
 
@@ -10,6 +12,8 @@ from meterseg.config import Settings
 from meterseg.readers.plan import InputPlan
 from meterseg.readers.task import read_splits
 from meterseg.tally import Tally, add, add_all
+
+_MOST_THREADS = 8  # each holds a batch of rows
 
 
 def clean_in_process(plan: InputPlan, settings: Settings) -> Iterator[Cleaned]:
@@ -28,9 +32,11 @@ def tally_in_process(plan: InputPlan, settings: Settings) -> Tally:
 
 
 def _read(plan: InputPlan) -> tuple[pa.Table, Tally]:
-    runs, tally = [pa.table({})], Tally()
-    for splits in plan.tasks(cores=1):
-        for part in read_splits(splits):
-            runs.append(part.runs)
-            tally = add(tally, part.tally)
+    """In threads, since Arrow and the kernels let go of the interpreter's lock."""
+    threads = min(pa.cpu_count(), _MOST_THREADS)
+    with ThreadPoolExecutor(threads) as pool:
+        tasks = pool.map(lambda splits: list(read_splits(splits)), plan.tasks(threads))
+        parts = list(chain.from_iterable(tasks))
+    runs = [pa.table({}), *(part.runs for part in parts)]
+    tally = add_all(part.tally for part in parts) or {}
     return pa.concat_tables(runs, promote_options="permissive"), tally

@@ -95,8 +95,9 @@ def to_readings(
     if beyond is not None:
         faults["more values than its day has intervals"] = grid.rows_with(beyond & (kwh > 0))
     others = 0 if left_out is None else int(left_out.sum())
-    tally = {"rows": len(table) + len(rows.broken) - others, "left_out_rows": others}
-    unreadable = unreadable_rows(rows, faults, left_out, layout, origin)
+    unreadable, count = unreadable_rows(rows, faults, left_out, layout, origin)
+    used = len(table) + len(rows.broken) - others
+    tally = {"rows": used, "left_out_rows": others, "unreadable_rows": count}
     return period.within(replace(readings, tally=tally, unreadable=unreadable), settings)
 
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 from meterseg.config.input import InputSettings
 from meterseg.errors import SettingsError
 from meterseg.readers import words
-from meterseg.readers.labels import direction_of
+from meterseg.readers.labels import direction_of, per_row, revisions
 from meterseg.readers.layout import Label, Layout
 from meterseg.readers.sample import Sample, option
 from meterseg.readers.text_cells import distinct, read_ids
@@ -33,23 +33,52 @@ def with_labels(sample: Sample, layout: Layout, settings: InputSettings) -> Layo
     units = [name for name in texts if _names_units(sample, name, lacks_unit)]
     directed = [name for name in texts if _names_directions(sample, name)]
     flags = [name for name in free if words.has(name, "quality") and name not in directed]
-    flags = [name for name in flags if name in texts or words.is_one(name, "quality")]
-    told = [
-        name for name in flags if any(words.has(c, "estimated") for c in sample.cells(name, 20))
+    flags = [
+        name
+        for name in flags
+        if name in texts or words.has(name, "estimated") or words.is_one(name, "quality")
     ]
+    told = [n for n in flags if any(words.has(cell, "estimated") for cell in sample.cells(n, 20))]
     layout = replace(
         layout,
-        unit_column=next(iter(units), None),
         quality_column=chosen("quality_column", next(iter(told or flags), None)),
-        revision_column=chosen("revision_column", words.best(free, "revision")),
+        revision_column=chosen("revision_column", _revision_column(sample, layout, free)),
     )
-    if layout.unit_column:
-        powers = {words.is_power(u) for u in map(words.unit_in, sample.cells(units[0], 50)) if u}
-        layout = replace(layout, skips_power=len(powers) == 2)
+    if units:
+        layout = replace(
+            layout, unit_column=units[0], skips_power=_repeats_as_power(sample, layout, units[0])
+        )
     free = [name for name in free if name in directed or name not in (*layout.columns, *flags)]
     return replace(
         layout, labels=_labels(sample, layout, free, chosen("channel_column", None), settings)
     )
+
+
+def _is_label(name: str) -> bool:
+    others = [word for word in words.plain(name).split() if not words.is_one(word, "kind_of")]
+    is_kind = bool(others) and all(words.is_one(word, "kind") for word in others)
+    return is_kind or words.has(name, "channel")
+
+
+def _revision_column(sample: Sample, layout: Layout, free: list[str]) -> str | None:
+    """A column called `version` may also be the firmware's."""
+    name = words.best([name for name in free if sample.content(name) != "bytes"], "revision")
+    if name and sample.content(name) != "dates":
+        try:
+            revisions(sample.table[name], layout.timing.order, sample.origin)
+        except SettingsError:
+            return None
+    return name
+
+
+def _repeats_as_power(sample: Sample, layout: Layout, name: str) -> bool:
+    units = sample.table[name]
+    power = per_row(units, lambda cell: words.is_power(words.unit_in(cell))) > 0
+    energy = ~power & (per_row(units, lambda cell: bool(words.unit_in(cell))) > 0)
+    if not (power.any() and energy.any()):
+        return False
+    keys = _row_keys(sample, layout)
+    return bool(np.isin(keys[power], keys[energy]).any())
 
 
 def _names_units(sample: Sample, name: str, lacks_unit: bool) -> bool:
@@ -60,13 +89,14 @@ def _names_units(sample: Sample, name: str, lacks_unit: bool) -> bool:
         return told or (not len(sample.table) and words.is_one(name, "unit"))
     active = [cell for cell in cells if direction_of(cell) != "other"]
     bare = all(map(words.as_unit, active))
-    spoken = bare or words.has(name, "channel", "kind")
+    spoken = bare or _is_label(name)
     return lacks_unit and spoken and bool(active) and all(map(words.unit_in, active))
 
 
 def _names_directions(sample: Sample, name: str) -> bool:
     cells = sample.cells(name, _MOST_CHANNELS + 1) if sample.is_text(name) else []
-    return 0 < len(cells) <= _MOST_CHANNELS and all(map(direction_of, cells))
+    spoken = any(words.has(cell, "import", "export") for cell in cells)
+    return spoken and len(cells) <= _MOST_CHANNELS and all(map(direction_of, cells))
 
 
 def _labels(
@@ -76,9 +106,7 @@ def _labels(
     candidates = [
         name
         for name in free
-        if words.has(name, "channel", "kind")
-        or sample.content(name) == "text"
-        or not layout.id_column
+        if _is_label(name) or sample.content(name) == "text" or not layout.id_column
     ]
     candidates = [name for name in candidates if sample.content(name) not in ("dates", "bytes")]
     if not (candidates or named):
@@ -88,26 +116,33 @@ def _labels(
     if named:
         keys = refined(keys, sample.table[named])
     seeks = settings.channel_column is None
-    for name in sorted(candidates, key=lambda name: not words.has(name, "channel", "kind")):
+    for name in sorted(candidates, key=lambda name: not _is_label(name)):
         if name == named:
             continue
         count = len(sample.cells(name, _MOST_CHANNELS + 1))
         finer = refined(keys, sample.table[name])
         splits = finer.max(initial=0) - keys.max(initial=0) > REPEATED_SHARE * len(keys)
-        declared = words.has(name, "channel") and 1 < count <= _MOST_CHANNELS
         known = _names_directions(sample, name)
-        if splits and not layout.id_column and not (known or words.has(name, "channel", "kind")):
+        # Rows that were only delivered twice have equal values.
+        splits &= known or _differ(sample, layout, keys)
+        declared = words.has(name, "channel") and 0 < count <= _MOST_CHANNELS
+        if splits and not layout.id_column and not (known or _is_label(name)):
             if layout.shape != "meter_columns" and not settings.id_from:
                 raise SettingsError(
                     f"The stamps in {sample.origin} repeat, and no header is known to name the "
                     f"meter. Name its column, as in {option('id_column', name)}."
                 )
         elif seeks and (declared or (splits and count <= _MOST_CHANNELS)):
-            labels.append(Label(name, True))
+            labels.append(Label(name, True, sample.cells(name)[0] if count == 1 else ""))
             keys = finer
-        elif words.has(name, "channel", "kind") or known:
+        elif _is_label(name) or known:
             labels.append(Label(name, False))
     return tuple(labels)
+
+
+def _differ(sample: Sample, layout: Layout, keys: np.ndarray) -> bool:
+    finer = refined(keys, sample.table[layout.values[len(layout.values) // 2].name])
+    return bool(finer.max(initial=0) - keys.max(initial=0) > REPEATED_SHARE / 2 * len(keys))
 
 
 def _row_keys(sample: Sample, layout: Layout) -> np.ndarray:

@@ -55,7 +55,10 @@ def complete(sample: Sample, timing: Timing, settings: InputSettings) -> Timing:
     """Add the time of day, and whether it marks the interval's start or end."""
     is_plain = words.squashed(timing.dates[0]) == PLAIN_TIME
     if not timing.clock and not (_readable(sample, timing).seconds % DAY_SECONDS).any():
-        timing = replace(timing, clock=_clock_columns(sample, timing))
+        clocks = _clock_columns(sample, timing)
+        # The first rows of a large fleet, sorted by time, may all be midnight's.
+        if any(len(sample.cells(name, 2)) > 1 for name in clocks) or _lacks_times(sample, timing):
+            timing = replace(timing, clock=clocks)
     if len(timing.clock) == 1 and sample.content(timing.clock[0]) == "numbers":
         timing = _numbered(sample, timing, settings)
     stamps = _readable(sample, timing)
@@ -73,6 +76,10 @@ def complete(sample: Sample, timing: Timing, settings: InputSettings) -> Timing:
     if settings.stamps is None and not is_plain and marks != "start" and sample.representative:
         marks = _shown_marks(stamps.seconds, marks)
     return replace(timing, marks=marks or "start", assumed=marks is None)
+
+
+def _lacks_times(sample: Sample, timing: Timing) -> bool:
+    return not any(":" in cell for cell in sample.cells(timing.dates[0], 5))
 
 
 def _readable(sample: Sample, timing: Timing) -> Stamps:
@@ -94,6 +101,8 @@ def _date_columns(sample: Sample) -> tuple[str, ...]:
             return False
         if sample.content(name) != "numbers" or (name and not words.has(name, "time")):
             return sample.content(name) == "dates"
+        if words.unit_in(name) or words.has(name, "import", "export", "cumulative"):
+            return False  # the day tariff's register
         stamps = read_stamps(sample.table[name], "dmy", sample.origin)
         return 2 * (stamps.readable & (stamps.seconds > clock.EARLIEST_SECONDS)).sum() >= len(
             stamps.seconds

@@ -18,7 +18,7 @@ from meterseg.readers import clock, limits, period
 from meterseg.readers.files import DataFile
 from meterseg.readers.lines import Unpacked, reading
 from meterseg.readers.naming import stem_of
-from meterseg.readers.readings import REGISTER, UNREADABLE, UPSTREAM_ESTIMATE, Readings, channel_of
+from meterseg.readers.readings import REGISTER, UPSTREAM_ESTIMATE, Readings, channel_of, listed_rows
 from meterseg.readers.times import zone_for_utc
 
 # Codes of the ESPI schema.
@@ -91,17 +91,15 @@ class GreenButton:
                 used += len(series.readings)
                 yield period.within(_converted(series, zone), self.settings)
         nothing = np.empty(0, np.int64)
-        faults = [
-            {"file": str(self.file), "reason": "the reading is malformed", "text": text}
-            for text in self._faults
-        ]
+        faults = [(str(self.file), None, "the reading is malformed", text) for text in self._faults]
+        tally = {"rows": used + len(faults), "left_out_rows": total - used}
         yield Readings(
             pa.array([], pa.string()),
             nothing,
             nothing,
             nothing,
-            tally={"rows": used + len(faults), "left_out_rows": total - used},
-            unreadable=pa.Table.from_pylist(faults, UNREADABLE) if faults else None,
+            tally=tally | {"unreadable_rows": len(faults)},
+            unreadable=listed_rows(faults),
         )
 
     def _series(self, entries: list[_Entry]) -> Iterator[_Series]:

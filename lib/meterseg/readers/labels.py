@@ -60,15 +60,16 @@ def _channel(label: Label, settings: InputSettings, origin: str, cell: str) -> i
             return LEFT_OUT
         if direction is None:
             return LEFT_OUT if settings.import_channels else channel_of(name, False)
+    if _SUFFIX.fullmatch(name) and not label.separates:  # B1 is also a class of customer
+        return 0
     if direction == "other":
         return LEFT_OUT
     tariff = [word for word in words.found(cell, "tariff") if direction or not word.isdigit()]
     if not label.separates:
-        series = name if _SUFFIX.fullmatch(name) else " ".join(tariff) * bool(direction)
-        return channel_of(series, direction == "export")
+        return channel_of(" ".join(tariff) * bool(direction), direction == "export")
     if words.is_one(cell, "electricity") or not name or name == words.squashed(label.name):
         return 0
-    if direction is None and not tariff:
+    if direction is None and not tariff and name != _spelling(label.only):
         raise SettingsError(
             f"The column '{label.name}' in {origin} has channels, such as "
             f"'{listing([cell])}', that may be import or export. List them, as in "

@@ -48,6 +48,7 @@ class Label:
 
     name: str
     separates: bool  # every value is a series of its own, and must be known
+    only: str = ""  # the sample's one value, which is import unless it says otherwise
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from meterseg.errors import DataError
 from meterseg.readers import period, words
 from meterseg.readers.lines import Lines
 from meterseg.readers.numbers import read_numbers
-from meterseg.readers.readings import UNREADABLE, UPSTREAM_ESTIMATE, Readings, channel_of
+from meterseg.readers.readings import UPSTREAM_ESTIMATE, Readings, channel_of, listed_rows
 from meterseg.readers.text import cells_of, separator_of
 from meterseg.readers.text_cells import read_ids
 
@@ -135,7 +135,11 @@ class Nem12:
                 "channel": per_value([day.channel.number for day in days], np.int32),
                 "kind": kind,
             },
-            {"rows": batch.rows - batch.left_out, "left_out_rows": batch.left_out},
+            {
+                "rows": batch.rows - batch.left_out,
+                "left_out_rows": batch.left_out,
+                "unreadable_rows": len(batch.faults),
+            },
             self._unreadable(batch.faults, span),
         )
         return period.within(readings, self.settings)
@@ -146,9 +150,9 @@ class Nem12:
         before = self.lines.count_before(span)
         rows = [
             (str(self.lines.file), None if before is None else before + line, reason, text)
-            for line, reason, text in sorted(faults)
+            for line, reason, text in faults
         ]
-        return pa.table(list(map(list, zip(*rows, strict=True))), schema=UNREADABLE)
+        return listed_rows(rows)
 
 
 @dataclass

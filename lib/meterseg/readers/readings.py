@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 from zlib import crc32
@@ -49,7 +49,7 @@ class Readings:
     seconds: np.ndarray  # int64: the interval's start on the local wall clock
     kwh: np.ndarray  # NaN where the cell is empty
     tags: dict[str, Tag] = field(default_factory=dict)
-    tally: Tally = field(default_factory=dict)  # `rows` of the input, and `left_out_rows`
+    tally: Tally = field(default_factory=dict)  # `rows`, `left_out_rows`, `unreadable_rows`
     unreadable: pa.Table | None = None
 
     def __len__(self) -> int:
@@ -95,6 +95,14 @@ def joined(parts: list[Readings]) -> Readings:
         tags,
         add_all(part.tally for part in parts),
         pa.concat_tables(unreadable) if unreadable else None,
+    )
+
+
+def listed_rows(rows: Sequence[tuple[str, int | None, str, str]]) -> pa.Table | None:
+    """From tuples of file, line, reason and text."""
+    ordered = sorted(rows, key=lambda row: row[1] or 0)
+    return (
+        pa.table(list(map(list, zip(*ordered, strict=True))), schema=UNREADABLE) if rows else None
     )
 
 

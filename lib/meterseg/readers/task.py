@@ -27,7 +27,7 @@ def read_splits(splits: Iterable[Split]) -> Iterator[Packed]:
 
 def pack_all(batches: Iterable[Readings]) -> Iterator[Packed]:
     for readings in _lengthened(batches):
-        yield Packed(pack(readings), readings.unreadable, readings.tally | _account(readings))
+        yield Packed(pack(readings), readings.unreadable, readings.tally | _example(readings))
 
 
 def _lengthened(batches: Iterable[Readings]) -> Iterator[Readings]:
@@ -45,11 +45,12 @@ def _lengthened(batches: Iterable[Readings]) -> Iterator[Readings]:
         yield joined(waiting)
 
 
-def _account(readings: Readings) -> Tally:
+def _example(readings: Readings) -> Tally:
+    """For the message about unreadable rows."""
     if not readings.unreadable:
-        return {"unreadable_rows": 0}
+        return {}
     first = readings.unreadable[:1].to_pylist()[0]
     place = f"line {first['line']}" if first["line"] else "a row"
     example = f"{place} of {first['file']}: {first['reason']}"
-    count = len(readings.unreadable)
-    return {"unreadable_rows": count, "unreadable_examples": {example: count}}
+    count = readings.tally["unreadable_rows"]
+    return {"unreadable_examples": {example: count}}
