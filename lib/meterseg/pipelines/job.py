@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -29,6 +29,9 @@ from meterseg.tally import Tally, unfixed
 
 Where = str | Path
 Input = Where | DataFrame
+
+# Output rows outweigh packed readings, so partitions shrink where the JVM must hold their output.
+_ROW_WEIGHT = 8
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,7 @@ class Job(ExitStack):
             refuse_secret(str(value))
         self.settings, self.progress = settings, progress or Progress()
         self._spark, self._submit_options = spark, submit_options
+        self._borrows_spark = spark is not None
 
     @property
     def spark(self) -> SparkSession:
@@ -130,6 +134,8 @@ class Job(ExitStack):
         reading and cleaning. `work` is pickled, so it must not refer to the job or the run.
         """
         folder = run.folder if run else None
+        if folder and not folder.open_to_tasks:
+            source = replace(source, estimated_readings=source.estimated_readings * _ROW_WEIGHT)
         cells = self.cells(source, work, Delivery.to(folder))
         with self.progress.stage(stage):
             tally = deliver(cells, folder)
@@ -141,6 +147,11 @@ class Job(ExitStack):
         self, source: Source, work: Work, delivery: Delivery, joins: Sequence[Join] = ()
     ) -> DataFrame:
         joins, weather = [*self.joins, *joins], self.weather
+        # A caller's session stays as it is, and partitions of the user's choice may be vast.
+        if not (source.plan or self._borrows_spark or self.settings.job.partitions):
+            from meterseg.spark.frames import unweighed_batches
+
+            self.enter_context(unweighed_batches(self.spark))
         return over_meters(self.spark, source, joins, weather, self.settings, work, delivery)
 
     def account(self, source: Source, tally: Tally, run: Draft) -> None:

@@ -1,12 +1,13 @@
 """Readings from Spark's own reader, which is asked for as little as will do."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from datetime import UTC, date, timedelta
 from functools import partial
 from typing import Any
 
 import pyarrow as pa
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import to_arrow_type
 
@@ -22,6 +23,7 @@ from meterseg.spark.failures import received_from_tasks
 from meterseg.spark.shuffle import Feed, FrameReader
 from meterseg.spark.sources import Source, as_output
 
+_BATCH_BYTES = "spark.sql.execution.arrow.maxBytesPerBatch"
 _ADD_NO_ROWS = {"Project", "Filter", "Union", "Repartition", "RepartitionByExpression", "Sort"}
 _STORED_BYTES_PER_ROW = 2  # of well compressed Parquet, so that the count errs on the high side
 _UNKNOWN_BYTES = 1 << 60
@@ -43,6 +45,19 @@ def frame_feed(
 ) -> tuple[DataFrame, FrameReader]:
     read = partial(_read_rows, settings=settings, origin=name, layout=layout)
     return needed_rows(frame, layout, settings), read
+
+
+@contextmanager
+def unweighed_batches(spark: SparkSession) -> Iterator[None]:
+    """Spark 4 weighs its Arrow batch after each row, which takes a third of the JVM's time."""
+    if not has_jvm(spark) or spark.conf.get(_BATCH_BYTES, None):
+        yield
+        return
+    spark.conf.set(_BATCH_BYTES, str(2**31 - 1))
+    try:
+        yield
+    finally:
+        spark.conf.unset(_BATCH_BYTES)
 
 
 def layout_of(frame: DataFrame, name: str, settings: InputSettings) -> Layout:

@@ -150,13 +150,15 @@ class HadoopFiles(fs.FileSystemHandler):
 
 
 class _Stream(io.RawIOBase):
-    """A Java stream: for reading if the file's size is given, and else for writing."""
+    """A Java stream. One for reading comes with its file's size."""
 
     def __init__(self, java: Any, size_bytes: int = 0) -> None:
         self._java, self._size_bytes, self._position = java, size_bytes, 0
 
     def writable(self) -> bool:
         return True
+
+    readable = seekable = writable
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
         self._position = offset + (0, self._position, self._size_bytes)[whence]

@@ -57,7 +57,7 @@ def live_files(
             return _iceberg(
                 plan.table().table(), needed, file_list, period_bounds(table, layout, settings)
             )
-        if plan.nodeName() == "LogicalRelation" and plan.relation().toString() == "Delta":
+        if plan.nodeName() == "LogicalRelation" and _is_delta(plan.relation()):
             facts["table_format"] = "Delta"
             return _delta(needed, facts)
     except (Py4JError, PySparkException) as error:  # another release or maker of the connector
@@ -67,6 +67,10 @@ def live_files(
 
 def _is(java_object: Any, class_name: str) -> bool:
     return java_object.getClass().getSimpleName() == class_name
+
+
+def _is_delta(relation: Any) -> bool:
+    return "location" in dir(relation) and _is(relation.location(), "TahoeLogFileIndex")
 
 
 def _iceberg(
