@@ -177,9 +177,14 @@ def test_a_flood_of_unreadable_rows_is_counted_but_empty_ones_are_not(tmp_path):
     assert (result.tally["unreadable_rows"], len(result.unreadable)) == (12_000, 10_000)
 
 
-def test_a_file_without_a_header_says_so(tmp_path):
+@pytest.mark.parametrize(
+    "text",
+    ["\n".join(ROWS), FRAME.pivot(index="meter_id", columns="ts", values="kwh").to_csv()],
+    ids=["none", "dates"],
+)
+def test_a_file_without_a_header_says_so(tmp_path, text):
     with pytest.raises(DataError, match="No header row"):
-        read(saved(tmp_path, "\n".join(ROWS)))
+        read(saved(tmp_path, text))
 
 
 def test_a_cut_off_archive_is_named(tmp_path):

@@ -93,6 +93,13 @@ SETTLED = {
     ),
     "delivered twice": pd.concat([FRAME.assign(source="first"), FRAME.assign(source="again")]),
     "one numbered channel": FRAME.assign(channel=1),
+    "OBIS codes": two_rows("code", ["1.8.0", "2.8.0"]),
+    "ranges of stamps": FRAME.assign(
+        ts=FRAME.ts.astype(str) + " - " + (FRAME.ts + HOUR).astype(str)
+    ),
+    "ranges after the date": FRAME.assign(
+        ts=FRAME.ts.dt.strftime("%d.%m.%Y %H:%M-") + (FRAME.ts + HOUR).dt.strftime("%H:%M")
+    ),
     "gas rows": pd.concat([FRAME.assign(fuel="Electricity"), FRAME.assign(fuel="Gas", kwh=9)]),
     "directions": two_rows("way", ["Delivered", "Received"]),
     "customers' types": FRAME.assign(

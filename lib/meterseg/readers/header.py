@@ -24,6 +24,8 @@ def above_readings(rows: Sequence[Cells]) -> int | None:
     dated_at = [_first_date(row) for row in rows]
     filled = [sum(map(bool, row)) for row in rows]
     used = [index for index, count in enumerate(filled) if count >= 2]
+    if used and sum(map(_is_date, rows[used[0]])) > max(2, filled[used[0]] / 2):
+        return None  # the dates run across
     later = [dated_at[index] for index in used[len(used) // 2 :]]
     place = Counter(later).most_common(1)[0][0] if later else None
     undated = [index for index in used if dated_at[index] is None]
@@ -52,7 +54,8 @@ def heading_of(rows: Sequence[Cells], find: FindHeader, origin: str) -> tuple[He
             return None
         raise DataError(
             f"No header row was found in the first {SEARCHED_ROWS} lines of {origin}. It needs "
-            "a row of column names, such as meter_id,ts,kwh, above the values."
+            "a row of column names, such as meter_id,ts,kwh, above the values. Dates belong in "
+            "a column, not in the header."
         )
     widths = Counter(len(row) for row in rows[index + 1 :] if any(row))
     width = widths.most_common(1)[0][0] if widths else len(rows[index])

@@ -1,5 +1,6 @@
 """Some rows of a table, and what kind of thing each of its columns holds."""
 
+import re
 from collections import Counter
 from difflib import get_close_matches
 from typing import Literal
@@ -102,7 +103,8 @@ def _content_of(cell: str) -> Content:
         return "dates"
     if LOOKS_CLOCKED.fullmatch(cell):
         return "clocks"
-    return "numbers" if LOOKS_NUMERIC.fullmatch(cell) else "text"
+    is_code = re.fullmatch(r"\d+\.\d\d?\.\d+", cell)
+    return "numbers" if LOOKS_NUMERIC.fullmatch(cell) and not is_code else "text"
 
 
 def option(setting: str, value: str) -> str:

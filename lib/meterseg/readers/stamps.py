@@ -28,7 +28,7 @@ _STAMP = (
 )
 _COMPACT = r"^((?:19|20)\d\d)(\d\d)(\d\d)[t _]?(\d\d):?(\d\d):?(\d\d)?($|[ z+-].*)"
 _RANGE = r"(\d:\d\d) ?(?:-|\x{2013}|to) ?(\d\d?:\d\d(?::\d\d)?)$"
-LOOKS_DATED = re.compile(_STAMP)
+LOOKS_DATED = re.compile(r"(?!\d\d?\.\d\d?\.\d$)" + _STAMP)  # 1.8.0 is a register's OBIS code
 LOOKS_CLOCKED = re.compile(r"\d\d?(:\d\d|h\d\d| ?[ap]m).{0,16}")
 
 _TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
@@ -155,7 +155,8 @@ def _month(name: str) -> int:
 
 
 def _parse(text: pa.Array, order: str) -> Stamps:
-    spelled = pc.replace_substring_regex(text, _COMPACT, r"\1-\2-\3 \4:\5\7")
+    spelled = pc.replace_substring_regex(text, r"(:\d\d) (-|to) \d+[-/.]\d+[-/.].*", r"\1")
+    spelled = pc.replace_substring_regex(spelled, _COMPACT, r"\1-\2-\3 \4:\5\7")
     spelled = pc.replace_substring_regex(spelled, r"^((?:19|20)\d\d)(\d\d)(\d\d)$", r"\1-\2-\3")
     spelled = pc.replace_substring_regex(
         spelled, r"^(20\d\d)(\d\d)(\d\d)(\d\d)$", r"\1-\2-\3 \4:00"
@@ -203,6 +204,10 @@ def _time_of_day(parts: _Parts) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     named = parts.each("zone", lambda cell: known.get(cell, -1))
     sign = parts.each("sign", lambda cell: {"+": 1, "-": -1}.get(cell, 0))
     minutes = parts.number("zh") * 60 + parts.number("zm")
+    # In 13:00-13:30 the second time is the interval's end, and no offset.
+    ahead = (minutes - seconds // 60)[sign < 0] % 1_440
+    if len(np.unique(minutes[sign < 0])) > 2 and ((ahead > 0) & (ahead <= 60)).all():
+        sign, minutes = 0 * sign, 0 * minutes
     offsets = np.where(sign != 0, sign * minutes, named).astype(np.int16)
     valid = (seconds <= DAY_SECONDS) & (minute < 60) & (second < 60) & (minutes <= 14 * 60)
     return seconds, offsets, parts.matched & valid & (named != -1)
