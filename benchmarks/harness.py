@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,19 +27,24 @@ SECONDS_BETWEEN_SAMPLES = 0.25
 class Cost:
     seconds: float
     peak_gb: float
+    driver_gb: float  # the first process alone
 
 
 def simulated_lake(fleet: Fleet) -> Path:
     """The fleet's Parquet lake under WORK, written again only when the simulator has changed."""
     sources = sorted((ROOT / "lib" / "meterseg" / "simulation").glob("*.py"))
     version = crc32(repr(fleet).encode() + b"".join(path.read_bytes() for path in sources))
-    lake = WORK / f"lake-{fleet.meters}x{fleet.days}-{version:08x}"
-    if not lake.exists():
-        print(f"Simulating {lake}", file=sys.stderr)
-        unfinished = lake.with_suffix(".unfinished")
-        fleet.write_lake(unfinished)
-        unfinished.rename(lake)
-    return lake
+    return made_once(f"lake-{fleet.meters}x{fleet.days}-{version:08x}", fleet.write_lake)
+
+
+def made_once(name: str, write: Callable[[Path], object]) -> Path:
+    """A folder under WORK."""
+    if not (folder := WORK / name).exists():
+        print(f"Writing {folder}", file=sys.stderr)
+        (unfinished := WORK / f"{name}.unfinished").mkdir(parents=True, exist_ok=True)
+        write(unfinished)
+        unfinished.rename(folder)
+    return folder
 
 
 def measure(*command: object) -> Cost:
@@ -47,13 +52,13 @@ def measure(*command: object) -> Cost:
 
     Pages that processes share count once for each, so the memory figure errs on the high side.
     """
-    samples_bytes = [0]
+    samples_bytes = [[0]]
 
     def watch() -> None:
         while process.returncode is None:
             with suppress(psutil.Error):  # a process ended between two looks
                 tree = [process, *process.children(recursive=True)]
-                samples_bytes.append(sum(member.memory_info().rss for member in tree))
+                samples_bytes.append([member.memory_info().rss for member in tree])
             time.sleep(SECONDS_BETWEEN_SAMPLES)
 
     started = time.perf_counter()
@@ -64,7 +69,14 @@ def measure(*command: object) -> Cost:
     seconds = time.perf_counter() - started
     if process.returncode:
         sys.exit(f"{output}\n{' '.join(words)} ended with status {process.returncode}")
-    return Cost(seconds, max(samples_bytes) / 1e9)
+    driver_bytes = max(sample[0] for sample in samples_bytes)
+    return Cost(seconds, max(map(sum, samples_bytes)) / 1e9, driver_bytes / 1e9)
+
+
+def job_cost(job: str, readings: Path, *options: object) -> Cost:
+    """One job, whole process, into a new OUT."""
+    with tempfile.TemporaryDirectory(dir=WORK) as folder:
+        return measure(SUBMIT, job, readings, Path(folder, "out"), *options)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -83,6 +83,7 @@ def summarise_fleet(
             tally = total(job.cells(source, work, Delivery(run.workspace.folder, "arrow"), joins))
             run.workspace.finish(fingerprint, tally)
     job.account(source, tally, run)
+    run.facts["spark_version"] = spark.version
     _judge(tally, job, run)
     small = tally["meters"] <= settings.clustering.sample_size
     days = np.array(sorted(tally["fleet_load"]), "datetime64[D]").tolist()

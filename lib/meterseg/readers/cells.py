@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from meterseg.block import offsets_of
 from meterseg.compiled import kernel
@@ -27,7 +28,8 @@ def cut(table: pa.Table, partitions: int) -> Iterator[tuple[int, pa.Buffer]]:
         return
     owner = (hash_ids(table["meter_id"]) % np.uint64(partitions)).astype(np.int32)
     edges = offsets_of(np.bincount(owner, minlength=partitions))
-    ordered = table.take(np.argsort(owner, kind="stable"))
+    order = np.argsort(owner.astype(np.min_scalar_type(partitions)), kind="stable")  # radix sort
+    ordered = pa.table([_taken(column, order) for column in table.columns], schema=table.schema)
     for partition in np.flatnonzero(np.diff(edges)).tolist():
         yield partition, to_cell(ordered[edges[partition] : edges[partition + 1]])
 
@@ -42,6 +44,30 @@ def to_cell(table: pa.Table) -> pa.Buffer:
 def join_cells(cells: Iterable[bytes | pa.Buffer]) -> pa.Table:
     tables = [pa.ipc.open_stream(cell).read_all() for cell in cells]
     return pa.concat_tables(tables, promote_options="permissive").combine_chunks()
+
+
+def _taken(column: pa.ChunkedArray, order: np.ndarray) -> pa.Array | pa.ChunkedArray:
+    """Arrow's own `take` moves the values of a list one by one, which is ten times slower."""
+    if column.type != pa.large_list(pa.float32()):
+        return column.take(order)
+    offsets = offsets_of(pc.list_value_length(column).to_numpy()[order])
+    values, starts, first = np.empty(offsets[-1], np.float32), np.empty_like(order), 0
+    starts[order] = offsets[:-1]
+    for chunk in column.chunks:
+        own = starts[first : first + len(chunk)]
+        _copy_lists(chunk.values.to_numpy(), chunk.offsets.to_numpy(), own, values)
+        first += len(chunk)
+    return pa.LargeListArray.from_arrays(offsets, values)
+
+
+@kernel
+def _copy_lists(
+    values: np.ndarray, offsets: np.ndarray, starts: np.ndarray, copied: np.ndarray
+) -> None:
+    for row in range(len(starts)):
+        source, target = values[offsets[row] : offsets[row + 1]], copied[starts[row] :]
+        for index in range(len(source)):
+            target[index] = source[index]
 
 
 @kernel
