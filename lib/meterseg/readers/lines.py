@@ -167,7 +167,7 @@ def _encoding_of(head: bytes, file: DataFile) -> str:
     sample = head[:_HEAD_BYTES]
     while len(sample) > _HEAD_BYTES // 2 and len(head) >= _HEAD_BYTES and max(sample[-2:]) > 127:
         sample = sample[:-2]
-    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1)
+    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=100)
     # Other bytes are almost never valid UTF-8, however odd its text may look to the library.
     valid = [match for match in matches if "utf_8" in match.could_be_from_charset]
     if valid and b"\0\n" not in sample and b"\n\0" not in sample:
