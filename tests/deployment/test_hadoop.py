@@ -101,7 +101,8 @@ def test_files_of_every_size_are_understood_as_on_a_disk(process, hdfs, local, t
     german = {"sep": ";", "decimal": ",", "index": False, "lineterminator": "\r\n"}
     title = "Export für Januar\r\n\r\n"
     (folder / "text/a.csv").write_text(title + shares[0].to_csv(**german), "cp1252", newline="")
-    shares[1][["kwh", "meter_id", "ts"]].to_csv(folder / "text/b.csv", index=False)
+    reordered = shares[1][["kwh", "meter_id", "ts"]].to_csv(index=False)
+    (folder / "text/b.csv").write_text(reordered + "1,m,never\n")
     (folder / "text/c.csv.gz").write_bytes(gzip.compress(shares[2].to_csv(index=False).encode()))
     shares[3].to_csv(folder / "text/d.csv", index=False, encoding="utf-16")
     shares[4].to_parquet(folder / "text/e.parquet", index=False)
@@ -116,6 +117,8 @@ def test_files_of_every_size_are_understood_as_on_a_disk(process, hdfs, local, t
     process.sql("SET spark.sql.files.maxPartitionBytes=50k")
     for name in ("text", "parquet"):
         assert process.totals(f"{hdfs}/{folder.name}/{name}", *LARGE) == expected
+    printed = process.succeeds("inspect", f"{hdfs}/{folder.name}/text/b.csv", *LARGE)
+    assert "could not be read, such as a row of" in printed.err  # and no wrong line number
     process.sql("RESET spark.sql.files.maxPartitionBytes")
 
 

@@ -51,9 +51,8 @@ def process(s3, local):
         yield started
 
 
-def test_segment_and_score_give_the_local_labels(process, s3, local, tmp_path):
+def test_an_out_inside_the_input_gets_the_local_labels(process, s3, local, tmp_path):
     process.succeeds("segment", local / "lake", tmp_path, "--k", 3, *side_files(local))
-    # OUT lies in the input, and a small sample makes tasks do every pass.
     lake, sides = "s3a://meters/in/lake", side_files("s3://meters/in")
     printed = [process.succeeds("segment", lake, f"{lake}/out", "--k", 3, *sides)]
     out = Location(s3.files, "meters/in/lake/out", "s3://")
@@ -61,7 +60,7 @@ def test_segment_and_score_give_the_local_labels(process, s3, local, tmp_path):
     assert labels_of(out) == labels_of(tmp_path)
     assert first.manifest["input"]["read_by"] == "tasks"
 
-    sample = "--set", "clustering.sample_size=50"
+    sample = "--set", "clustering.sample_size=50"  # so that tasks do every pass
     printed += [process.succeeds("score", lake, out, "--model", f"{out}/", *sides, *sample)]
     second = Run.at(out)
     assert second.manifest["compared_with"] == first.folder.name

@@ -142,6 +142,21 @@ def test_partition_values_and_instants(process):
     assert (by_tasks["meters"], by_tasks["first_start"]) == (6, "2025-01-06T00:00:00")
 
 
+def test_an_iceberg_tag_is_not_taken_for_the_table(process):
+    table = create(process, "iceberg", "tagged", rows="SELECT * FROM plain WHERE day(ts) < 8")
+
+    def tag(spark):
+        loaded = spark._jvm.org.apache.iceberg.spark.Spark3Util.loadIcebergTable(
+            spark._jsparkSession, table
+        )
+        loaded.manageSnapshots().createTag("before", loaded.currentSnapshot().snapshotId()).commit()
+
+    process.call(tag)
+    process.sql(f"DELETE FROM {table} WHERE date = '2025-01-06'")
+    assert_reads(process, f"{table}.tag_before", "plain WHERE day(ts) < 8")
+    assert "Check its name" in process.command("inspect", f"{table}_typo").err
+
+
 def test_an_iceberg_folder_without_its_catalog(process, folder):
     create(process, "iceberg", "orphan", rows="SELECT * FROM plain WHERE day(ts) = 6")
     metadata = path_of(folder, "iceberg", "orphan") / "metadata"

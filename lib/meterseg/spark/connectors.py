@@ -28,7 +28,7 @@ def options_for(spark: SparkSession, *table_formats: str, catalog: str = "lake")
     settings = {
         "Iceberg": [
             f"spark.sql.catalog.{catalog}=org.apache.iceberg.spark.SparkCatalog",
-            f"spark.sql.catalog.{catalog}.type=hadoop|hive|rest",
+            f"spark.sql.catalog.{catalog}.type=hadoop",
             f"spark.sql.catalog.{catalog}.warehouse=FOLDER",
         ],
         "Delta": [

@@ -71,9 +71,10 @@ def _by_name(job: Context, name: TableName, version: str | None) -> Source:
         except Exception as error:
             if not _UNKNOWN_NAME.search(str(error)):
                 raise
+            set_up = job.spark.conf.get(f"spark.sql.catalog.{name.parts[0]}", None)
             raise DataError(
                 f"{name} does not exist as a file, a folder or a table that Spark knows.\n"
-                + options_for(job.spark, "Iceberg", "Delta")
+                + ("Check its name." if set_up else options_for(job.spark, "Iceberg", "Delta"))
             ) from None
         return _source(job, load, str(name), version)
 
