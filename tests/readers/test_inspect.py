@@ -75,3 +75,17 @@ def test_a_large_input_gives_the_same_totals_on_spark(command, export, monkeypat
     on_spark = command("inspect", export, "--json")
     assert json.loads(on_spark.out) == json.loads(in_process.out)
     assert json.loads(on_spark.out)["readings"] == 96
+
+
+def test_a_run_keeps_its_unreadable_rows_and_cleaned_readings(command, tmp_path, spark):
+    frame = plain(30, 8).drop(5)
+    path = saved(tmp_path, frame.to_csv(index=False) + "007,soon,1\n")
+    options = ["--set", "cleaning.write_readings=true", "--set", "job.split_megabytes=0.05"]
+    printed = command("segment", path, tmp_path / "out", "--k", 2, *options)
+    assert printed.status == 0, printed.err
+    (run,) = (tmp_path / "out" / "runs").iterdir()
+    unreadable = pd.read_parquet(run / "unreadable_rows")
+    assert unreadable[["line", "text"]].to_numpy().tolist() == [[len(frame) + 2, "007,soon,1"]]
+    readings = pd.read_parquet(run / "readings")
+    assert (len(readings), readings.interpolated.sum()) == (len(frame) + 1, 1)
+    assert readings.import_kwh[~readings.missing].sum() == pytest.approx(frame.kwh.sum())
