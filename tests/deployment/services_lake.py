@@ -93,6 +93,8 @@ def _start(options):
     for name in [name for name in os.environ if name.startswith("AWS_")]:
         del os.environ[name]
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+    # However small the input, `inspect` must read it in tasks, which are what is tested here.
+    pytest.MonkeyPatch().setattr("meterseg.pipelines.inspect._IN_PROCESS_READINGS", -1)
     _session.enter_context(spark_session(options))
 
 
