@@ -36,8 +36,9 @@ def test_bare_workers_give_the_labels_of_local_mode(cluster, lake, local_labels,
 
 def test_an_executor_is_killed_in_every_stage(cluster, lake, local_labels, tmp_path):
     script, out = Path(__file__).with_name("kill_executors.py"), tmp_path / "out"
-    arguments = [*cluster[1], "segment", lake, out, *OPTIONS]
-    run(sys.executable, script, tmp_path, *arguments, env=OWN_PYTHON)
+    unshipped = ["--conf", "spark.meterseg.ship=nothing"]  # so that new executors start quickly
+    arguments = [*cluster[1], *unshipped, "segment", lake, out, *OPTIONS]
+    run(sys.executable, script, tmp_path, *arguments, env={"PYSPARK_PYTHON": sys.executable})
     passes = len(open_run(out).manifest["clustering"]["passes"])
     assert len(list(tmp_path.glob("stage-*"))) == 5 + passes  # read, clean, sample, survey, label
     assert_frame_equal(labels_of(out), local_labels, check_exact=True)

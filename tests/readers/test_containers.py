@@ -12,7 +12,7 @@ import pytest
 
 from meterseg.config.input import InputSettings
 from meterseg.errors import DataError, SettingsError
-from meterseg.readers.frames import columns_to_read, frame_layout, read_frame
+from meterseg.readers.frames import frame_layout, read_frame
 from meterseg.readers.plan import plan_input
 from meterseg.readers.task import pack_all, read_splits
 from meterseg.storage import Location
@@ -150,9 +150,10 @@ def test_a_frame_is_read_by_the_same_rules():
         pa.table(FRAME.assign(kwh=FRAME.kwh * scale, unit=unit, volts=230))
         for scale, unit in [(1e3, "Wh"), (5.0, "kVArh")]
     ).rename_columns(["MPAN", "Start", "Value", "Unit", "Volts"])
-    chosen = table.select(columns_to_read(table.schema, settings.input, "the table"))
+    layout = frame_layout(table, settings.input, "the table")
+    chosen = table.select(layout.columns)
     assert "Volts" not in chosen.column_names
-    parts = pack_all(read_frame(chosen.to_batches(50), settings.input, "the table"))
+    parts = pack_all(read_frame(chosen.to_batches(50), settings.input, "the table", layout))
     assert_same(finish(list(parts), settings), FRAME)
 
 
@@ -165,5 +166,5 @@ def test_a_frame_with_a_sample_may_be_cumulative():
 
 
 def test_a_frame_without_ids_is_refused_before_it_is_read():
-    with pytest.raises(DataError, match="the table has no column 'meter_id'"):
-        columns_to_read(TABLE.drop(["meter_id"]).schema, InputSettings(), "the table")
+    with pytest.raises(SettingsError, match=r"input\.id_column"):
+        frame_layout(TABLE.drop(["meter_id"]), InputSettings(), "the table")

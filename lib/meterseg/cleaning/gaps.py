@@ -21,7 +21,7 @@ _NO_REFERENCE = MISSING | STUCK | REPEATED_HOUR | SKIPPED_HOUR
 
 def fill_gaps(block: MeterBlock, is_rest_day: np.ndarray, interpolate_minutes: int) -> None:
     """In place: a straight line across a short gap, the mean of like days in a longer one."""
-    gaps = np.flatnonzero(block.flags & MISSING)
+    gaps = np.flatnonzero(block.flags & MISSING != 0)
     gap_days = np.searchsorted(block.value_offsets, gaps, "right") - 1
     fillable = block.valid[gap_days]
     meter = owners(block.day_offsets)

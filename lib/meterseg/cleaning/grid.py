@@ -91,6 +91,12 @@ def _place(
         step = day_step[day]
         slot, slot_end = value_offsets[day], days[day] * DAY_SECONDS + step - _tolerance(step)
         measured = skipped = 0
+        rows, slots = slice(first_rows[day], ends[day]), slice(slot, value_offsets[day + 1])
+        if _is_whole_day(seconds[rows], row_flags[rows], days[day] * DAY_SECONDS, step):
+            _copy(row_bought[rows], bought[slots])
+            _copy(row_sold[rows], sold[slots])
+            flags[slots], measured_share[day] = 0, 1
+            continue
         for row in range(first_rows[day], ends[day]):
             previous_slot = slot
             while seconds[row] >= slot_end:
@@ -113,6 +119,22 @@ def _place(
                 flags[slot] |= row_flags[row]
         measured_share[day] = measured / (DAY_SECONDS // step - skipped)
     return measured_share
+
+
+@kernel
+def _is_whole_day(seconds: np.ndarray, flags: np.ndarray, midnight: int, step: int) -> bool:
+    """Most days have one unflagged reading at the very start of each interval."""
+    faults = len(seconds) * step - DAY_SECONDS
+    for row in range(len(seconds)):
+        faults |= (seconds[row] - midnight - row * step) | flags[row]
+    return faults == 0
+
+
+@kernel
+def _copy(source: np.ndarray, target: np.ndarray) -> None:
+    """Far quicker, to compile and to run, than numba's assignment to a slice."""
+    for index in range(len(source)):
+        target[index] = source[index]
 
 
 @kernel

@@ -11,6 +11,8 @@ from meterseg.compiled import kernel
 from meterseg.readers.clock import AMBIGUOUS_OFFSET, NO_OFFSET
 from meterseg.readers.readings import UPSTREAM_ESTIMATE
 
+_ZERO = np.float32(0)
+
 
 @dataclass(frozen=True)
 class Series:
@@ -65,32 +67,33 @@ def _resolve(
     bought, sold = np.empty(len(kwh), np.float32), np.empty(len(kwh), np.float32)
     flags, offset_minutes = np.empty(len(kwh), np.uint8), np.empty(len(kwh), np.int16)
     counts, energy = np.zeros((meters, 3), np.int64), np.zeros((meters, 2))
-    kept, any_flagged = 0, run_flags.any()
+    kept = 0
     for meter in range(meters):
         readings = rows = conflicts = 0
         total_bought = total_sold = 0.0
         usual_copies = 1
         row, end = offsets[meter], offsets[meter + 1]
         while row < end:
+            # Nearly every reading is alone at its stamp, and a loop of their own is much faster.
+            plain = row
+            while row + 1 < end and seconds[row] != seconds[row + 1] and np.isfinite(kwh[row]):
+                at, to = np.uint64(row), np.uint64(kept)  # unsigned indices need no wrapping
+                own_run, value = np.uint64(run[at]), kwh[at]
+                bought[to], sold[to] = max(value, _ZERO), max(-value, _ZERO)
+                kept_seconds[to], flags[to] = seconds[at], run_flags[own_run]
+                offset_minutes[to] = run_offset[own_run]
+                usual_copies = usual_copies if offset_minutes[to] == AMBIGUOUS_OFFSET else 1
+                total_bought += bought[to]
+                total_sold += sold[to]
+                row, kept = row + 1, kept + 1
+            rows, readings = rows + row - plain, readings + row - plain
             after = row + 1
             while after < end and seconds[after] == seconds[row]:
                 after += 1
             offset = run_offset[run[row]]
-            first: Any
-            second: Any
-            if after == row + 1 and np.isfinite(kwh[row]):
-                first, second, flag, copies, present = kwh[row], np.float32(0), 0, 1, 1
-                if any_flagged:
-                    flag = run_flags[run[row]]
-            else:
-                first, second, flag, copies, present = _settle(
-                    kwh[row:after],
-                    run[row:after],
-                    run_offset,
-                    run_revision,
-                    run_flags,
-                    usual_copies,
-                )
+            first, second, flag, copies, present = _settle(
+                kwh[row:after], run[row:after], run_offset, run_revision, run_flags, usual_copies
+            )
             if offset != AMBIGUOUS_OFFSET:
                 usual_copies = max(copies, 1)
             bought[kept] = max(first, 0) + max(second, 0)

@@ -86,19 +86,21 @@ def unpack(runs: pa.Table) -> Iterator[RawSeries]:
     run_offsets = offsets_of(np.bincount(meter, minlength=len(ids)))
     block_of = offsets_of(readings)[:-1] // _BLOCK_READINGS
     edges = [*np.unique(block_of, return_index=True)[1], len(ids)]
+    (lists,) = runs.select(["kwh"]).combine_chunks()["kwh"].chunks
+    columns = {name: runs[name].to_numpy() for name in ("start", "step", *TAGS)}
     for first, last in pairwise(edges):
         owned = run_offsets[first : last + 1]
-        block = runs.take(order[owned[0] : owned[-1]])
-        values = block["kwh"].combine_chunks()
+        rows = order[owned[0] : owned[-1]]
         offsets, seconds, kwh, run = _expand(
             owned - owned[0],
-            block["start"].to_numpy(),
-            block["step"].to_numpy(),
-            values.offsets.to_numpy(),
-            values.values.to_numpy(),
+            columns["start"][rows],
+            columns["step"][rows],
+            lists.offsets.to_numpy()[rows],
+            lengths[rows],
+            lists.values.to_numpy(),
         )
         strays = readings[first:last] - np.diff(offsets)
-        tags = {name: block[name].to_numpy().copy() for name in TAGS}
+        tags = {name: columns[name][rows] for name in TAGS}
         yield RawSeries(ids[first:last], offsets, seconds, kwh, run, tags, strays)
 
 
@@ -107,25 +109,33 @@ def _expand(
     run_offsets: np.ndarray,
     starts: np.ndarray,
     steps: np.ndarray,
-    value_offsets: np.ndarray,
+    firsts: np.ndarray,
+    lengths: np.ndarray,
     values: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    offsets = np.zeros(len(run_offsets), np.int64)
-    seconds = np.empty(len(values), np.int64)
-    kwh = np.empty(len(values), values.dtype)
-    run_of = np.empty(len(values), np.int32)
+    offsets, size = np.zeros(len(run_offsets), np.int64), lengths.sum()
+    seconds = np.empty(size, np.int64)
+    kwh = np.empty(size, values.dtype)
+    run_of = np.empty(size, np.int32)
     end = 0
     for meter in range(len(run_offsets) - 1):
         in_order, previous = True, 0
         for run in range(run_offsets[meter], run_offsets[meter + 1]):
-            second, step = starts[run], steps[run]
-            for value in values[value_offsets[run] : value_offsets[run + 1]]:
-                if EARLIEST_SECONDS <= second < LATEST_SECONDS:
-                    seconds[end], kwh[end], run_of[end] = second, value, run
-                    in_order &= second >= previous
-                    previous = second
-                    end += 1
-                second += step
+            start, step, low, high = starts[run], steps[run], 0, lengths[run]
+            while low < high and not EARLIEST_SECONDS <= start + low * step < LATEST_SECONDS:
+                low += 1
+            while low < high and not EARLIEST_SECONDS <= start + (high - 1) * step < LATEST_SECONDS:
+                high -= 1
+            if low == high:
+                continue
+            # Slices, so that the compiler knows the indices aren't negative and uses vectors.
+            own = slice(end, end + high - low)
+            source, own_seconds, own_kwh = values[firsts[run] + low :], seconds[own], kwh[own]
+            for index in range(high - low):
+                own_seconds[index], own_kwh[index] = start + (low + index) * step, source[index]
+            run_of[own] = run
+            in_order &= own_seconds[0] >= previous and step >= 0
+            previous, end = own_seconds[-1], end + high - low
         if not in_order:
             own = slice(offsets[meter], end)
             _sort_by_time(seconds[own], kwh[own], run_of[own])

@@ -12,9 +12,9 @@ from meterseg.clustering.model import ClusterModel
 from meterseg.clustering.refinement import converge
 
 _LADDER = (2.0, 1.7, 1.5, 1.35, 1.25, 1.18, 1.12, 1.08, 1.05, 1.03, 1.01)
-_KEPT = 0.7  # of each centre's distance to the next one, and of each cluster's members
-_LEAST_CRISPNESS = 0.5
-_COINCIDENT = 0.1
+KEPT = 0.7  # of each centre's distance to the next one, and of each cluster's members
+LEAST_CRISPNESS = 0.5
+COINCIDENT = 0.1
 
 
 def soften(
@@ -50,7 +50,7 @@ def crispness(memberships: np.ndarray) -> float:
 
 def coincide(centres: np.ndarray, hard_centres: np.ndarray) -> bool:
     """Whether two centres have all but merged, by the measure of K-means' closest pair."""
-    return bool(centre_gaps(centres).min() < _COINCIDENT * centre_gaps(hard_centres).min())
+    return bool(centre_gaps(centres).min() < COINCIDENT * centre_gaps(hard_centres).min())
 
 
 def _keeps_clusters(
@@ -58,7 +58,7 @@ def _keeps_clusters(
 ) -> bool:
     gaps, hard_gaps = (centre_gaps(c).min(axis=1) for c in (model.centres, hard_centres))
     return bool(
-        (gaps >= _KEPT * hard_gaps).all()
-        and (model.members(model.statistics(cloud)) >= _KEPT * hard_sizes).all()
-        and crispness(model.memberships(cloud.points)) >= _LEAST_CRISPNESS
+        (gaps >= KEPT * hard_gaps).all()
+        and (model.members(model.statistics(cloud)) >= KEPT * hard_sizes).all()
+        and crispness(model.memberships(cloud.points)) >= LEAST_CRISPNESS
     )

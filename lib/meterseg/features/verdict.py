@@ -5,7 +5,9 @@ import pyarrow as pa
 
 from meterseg.block import MeterBlock
 from meterseg.cleaning.interval import fits_grid
+from meterseg.errors import DataError
 from meterseg.features.days import DayMatrix
+from meterseg.tally import Tally
 
 LABELLED = "labelled"
 OUTLIER = "outlier"
@@ -41,3 +43,25 @@ def verdicts(block: MeterBlock, quality: pa.Table, days: DayMatrix, min_days: in
         "flat": highest - lowest <= _FLAT_RANGE * highest,
     }
     return np.select(list(applies.values()), list(applies), LABELLED)
+
+
+def reasons_in(status: Tally, min_days: int) -> str:
+    """Why meters were excluded, from their counts by status."""
+    reasons = REASONS | {
+        "too_few_days": f"too few valid days (cleaning.min_valid_days is {min_days})"
+    }
+    return "; ".join(
+        f"{count:,}: {reasons[name]}" for name, count in status.items() if name in reasons
+    )
+
+
+def require_a_usable_meter(status: Tally, min_days: int) -> None:
+    if LABELLED not in status:
+        meters = sum(status.values())
+        raise DataError(f"None of the {meters:,} meters is usable. {reasons_in(status, min_days)}.")
+
+
+def exclusions_in(status: Tally) -> str:
+    """The end of a job's headline."""
+    others = ", ".join(f"{count:,} {name}" for name, count in status.items() if name != LABELLED)
+    return f" Excluded: {others}." if others else ""

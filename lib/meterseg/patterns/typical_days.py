@@ -8,6 +8,7 @@ import numpy as np
 
 from meterseg.clustering import outliers
 from meterseg.clustering.cloud import distinct_rows
+from meterseg.clustering.fuzzy import COINCIDENT, KEPT, LEAST_CRISPNESS
 from meterseg.config.clustering import ClusteringSettings
 from meterseg.features.days import ratio
 from meterseg.patterns import kernels
@@ -20,9 +21,6 @@ _LEAST_SILHOUETTE = 0.15  # noise alone, cut in two, scores below this
 _CLEAR_SILHOUETTE = 0.25
 _NEAR_BEST = 0.85
 _LADDER = (2.0, 1.5, 1.25, 1.125, 1.0625, 1.03125)  # 1 / (m - 1) is whole, so powers are cheap
-_LEAST_CRISPNESS = 0.5
-_KEPT = 0.7  # of each centre's distance to the next one, and of each pattern's days
-_COINCIDENT = 0.1
 
 
 @dataclass(frozen=True)
@@ -116,12 +114,12 @@ def _soften(columns: np.ndarray, hard: _Partition, fuzziness: float | None) -> _
     """A given m stands unless centres coincide. Otherwise, the largest that keeps the clusters."""
     if fuzziness:
         centres, _ = kernels.fuzzy_cmeans(columns, hard.centres, fuzziness, -1.0)
-        if (soft := _Partition.of(columns, centres)).gaps.min() >= _COINCIDENT * hard.gaps.min():
+        if (soft := _Partition.of(columns, centres)).gaps.min() >= COINCIDENT * hard.gaps.min():
             return soft
     for m in (m for m in _LADDER if not fuzziness or m < fuzziness):
-        centres, crisp = kernels.fuzzy_cmeans(columns, hard.centres, m, _LEAST_CRISPNESS)
+        centres, crisp = kernels.fuzzy_cmeans(columns, hard.centres, m, LEAST_CRISPNESS)
         if crisp:
             soft = _Partition.of(columns, centres)
-            if ((soft.gaps >= _KEPT * hard.gaps) & (soft.sizes >= _KEPT * hard.sizes)).all():
+            if ((soft.gaps >= KEPT * hard.gaps) & (soft.sizes >= KEPT * hard.sizes)).all():
                 return soft
     return hard

@@ -14,8 +14,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from meterseg.enduses import decompose
-from meterseg.errors import DataError, QualityError, SettingsError
-from meterseg.features.verdict import LABELLED, REASONS
+from meterseg.errors import QualityError, SettingsError
+from meterseg.features.verdict import LABELLED, reasons_in, require_a_usable_meter
 from meterseg.output import Output
 from meterseg.pipelines.job import Job
 from meterseg.runs.draft import Draft
@@ -110,17 +110,14 @@ def _decomposer(job: Job, model: dict[str, Any] | None) -> decompose.Decomposer 
 
 def _judge(tally: Tally, job: Job, run: Draft) -> None:
     run.warnings += decompose.warnings(tally.get("end_uses", {}))
+    status, min_days = tally["status"], job.settings.cleaning.min_valid_days
+    require_a_usable_meter(status, min_days)
     meters, limit = tally["meters"], job.settings.job.max_excluded_share
-    excluded = {status: count for status, count in tally["status"].items() if status != LABELLED}
-    reasons = "; ".join(f"{count:,}: {REASONS[status]}" for status, count in excluded.items())
-    if "too_few_days" in excluded:
-        reasons += f" (cleaning.min_valid_days is {job.settings.cleaning.min_valid_days})"
-    if sum(excluded.values()) == meters:
-        raise DataError(f"None of the {meters:,} meters is usable. {reasons}.")
-    if sum(excluded.values()) > limit * meters:
+    if (excluded := meters - status[LABELLED]) > limit * meters:
         raise QualityError(
-            f"{sum(excluded.values()):,} of {meters:,} meters are excluded, so nothing was "
-            f"published. {reasons}.\nMend the input, or raise job.max_excluded_share from {limit}."
+            f"{excluded:,} of {meters:,} meters are excluded, so nothing was published. "
+            f"{reasons_in(status, min_days)}.\n"
+            f"Mend the input, or raise job.max_excluded_share from {limit}."
         )
     if tally.get("without_weather"):
         run.warnings.append(

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from meterseg.clustering.model import ClusterModel
 from meterseg.errors import OutputError
-from meterseg.features.verdict import LABELLED, OUTLIER
+from meterseg.features.verdict import LABELLED, OUTLIER, exclusions_in
 from meterseg.output import Output
 from meterseg.pipelines.fleet import SummarisedFleet
 from meterseg.pipelines.job import Job, Outcome
@@ -101,10 +101,9 @@ def conclude(job: Job, run: Draft, model: SegmentModel, tables: Tables) -> Outco
         facts = {"job": run.job, "run_id": run.id, "warnings": run.warnings, **run.facts}
         (run.folder / REPORT).write_text(render_fleet_report(tables, facts, job.settings))
     status, segments = run.facts["meters_by_status"], tables["segments"]
-    others = ", ".join(f"{count:,} {name}" for name, count in status.items() if name != LABELLED)
     headline = (
         f"{status.get(LABELLED, 0):,} of {sum(status.values()):,} meters are labelled, in "
-        f"{len(segments)} segments." + (f" Excluded: {others}." if others else "")
+        f"{len(segments)} segments.{exclusions_in(status)}"
     )
     rows = [
         {

@@ -6,18 +6,17 @@ from functools import partial
 import numpy as np
 
 from meterseg.config import Settings
-from meterseg.errors import DataError
 from meterseg.features.batch import Batch
 from meterseg.features.days import valid_days
 from meterseg.features.repair import repaired
-from meterseg.features.verdict import LABELLED, REASONS, verdicts
+from meterseg.features.verdict import LABELLED, exclusions_in, require_a_usable_meter, verdicts
 from meterseg.output import Output
 from meterseg.patterns.largest import LargestCustomers
 from meterseg.patterns.tables import Patterns
 from meterseg.pipelines.job import Input, Job, Outcome, Where
 from meterseg.report.patterns import render_patterns_report
 from meterseg.runs.run import REPORT
-from meterseg.tally import Tally, counts
+from meterseg.tally import counts
 
 
 def patterns(job: Job, readings: Input, out: Where) -> Outcome:
@@ -26,16 +25,15 @@ def patterns(job: Job, readings: Input, out: Where) -> Outcome:
         work = partial(find_patterns, job.settings)
         tally = job.each_batch("Read the meters and find their patterns", source, work, run)
         status, by_count = tally["status"], dict(sorted(tally["meters_by_patterns"].items()))
-        _require_a_usable_meter(status, job.settings)
+        require_a_usable_meter(status, job.settings.cleaning.min_valid_days)
         run.facts |= {"meters_by_status": status, "meters_by_patterns": by_count}
         with job.progress.stage("Write the report"):
             facts = {"run_id": run.id, "warnings": run.warnings, **run.facts}
             page = render_patterns_report(tally["largest"].customers, facts, job.settings)
             (run.folder / REPORT).write_text(page)
-    others = ", ".join(f"{count:,} {name}" for name, count in status.items() if name != LABELLED)
     return Outcome(
         f"Found the typical days of {status[LABELLED]:,} of {tally['meters']:,} meters."
-        + (f" Excluded: {others}." if others else ""),
+        + exclusions_in(status),
         [{"Patterns": str(count), "Meters": f"{meters:,}"} for count, meters in by_count.items()],
         {"Run": run.folder, "Report": run.folder / REPORT},
         run.warnings,
@@ -58,11 +56,3 @@ def find_patterns(settings: Settings, batch: Batch) -> Iterator[Output]:
         ),
     }
     yield Output(tally, found.tables(status) | {"quality": quality})
-
-
-def _require_a_usable_meter(status: Tally, settings: Settings) -> None:
-    if LABELLED not in status:
-        reasons = "; ".join(f"{count:,}: {REASONS[name]}" for name, count in status.items())
-        if "too_few_days" in status:
-            reasons += f" (cleaning.min_valid_days is {settings.cleaning.min_valid_days})"
-        raise DataError(f"None of the {sum(status.values()):,} meters is usable. {reasons}.")

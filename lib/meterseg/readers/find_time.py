@@ -73,7 +73,7 @@ def complete(sample: Sample, timing: Timing, settings: InputSettings) -> Timing:
     marks = settings.stamps or _stated_marks(sample, timing)
     if marks is None and is_plain:
         marks = "start"
-    if settings.stamps is None and not is_plain and marks != "start" and sample.representative:
+    if settings.stamps is None and not is_plain and marks != "start":
         marks = _shown_marks(stamps.seconds, marks)
     return replace(timing, marks=marks or "start", assumed=marks is None)
 

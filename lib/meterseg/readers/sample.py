@@ -21,18 +21,12 @@ _JUDGED_CELLS = 40
 
 
 class Sample:
-    def __init__(
-        self, heading: Heading, files: list[list[pa.Table]], representative: bool = True
-    ) -> None:
-        """`files` has the pieces of each file.
-
-        A sample that is not `representative` is one task's share of the input, and must not
-        settle anything that another task could settle otherwise."""
+    def __init__(self, heading: Heading, files: list[list[pa.Table]]) -> None:
+        """`files` has the pieces of each file."""
         self.heading, self.names, self.origin = heading, list(heading.names), heading.origin
         pieces = [(str(index), piece) for index, own in enumerate(files) for piece in own]
         self.table = _stacked([piece for _, piece in pieces])
         self.files = pa.chunked_array([constant(index, len(piece)) for index, piece in pieces])
-        self.representative = representative
         self._cells: dict[str, pa.Array] = {}
         self._contents: dict[str, Content] = {}
 

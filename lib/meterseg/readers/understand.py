@@ -48,7 +48,7 @@ def understand(sample: Sample, settings: InputSettings, sibling: Layout | None =
     readings = to_readings(rows, layout, everything, sample.origin, sample.files)
     if not (layout.id_column or settings.id_from or layout.shape == "meter_columns"):
         _refuse_mixed_meters(readings, sample)
-    if settings.cumulative is not None or not sample.representative:
+    if settings.cumulative is not None:
         return replace(layout, cumulative=bool(settings.cumulative))
     return replace(layout, cumulative=_counts_up(readings, layout, sample))
 

@@ -1,6 +1,5 @@
 """`OUT/_work/<run id>`: a run's scratch files, which a rerun may take over after a crash."""
 
-import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -9,9 +8,8 @@ from pathlib import Path
 from meterseg import tally as tallies
 from meterseg.errors import DataError, OutputError, QualityError, SettingsError
 from meterseg.runs.run import MANIFEST
-from meterseg.storage import Location
+from meterseg.storage import RUN_ID, Location
 
-_RUN_ID = re.compile(r"\d{8}T\d{6}Z-[0-9a-f]{6}")
 _FINISHED, _USERS = "finished.json", "users"
 _ABANDONED_SECONDS = 3 * 86_400
 
@@ -68,7 +66,7 @@ class Workspace:
 
     def _others(self) -> list[Location]:
         names = (entry.base_name for entry in self.folder.parent.list() if not entry.is_file)
-        return [self.folder.parent / n for n in names if _RUN_ID.fullmatch(n) and n != self._run_id]
+        return [self.folder.parent / n for n in names if RUN_ID.fullmatch(n) and n != self._run_id]
 
     def _remove_abandoned(self) -> None:
         for folder in self._others():

@@ -17,6 +17,10 @@ _DEFAULTS = {
     "spark.ui.showConsoleProgress": "false",
     "spark.sql.adaptive.enabled": "false",  # the plan is fixed, and replanning costs a job
     "spark.shuffle.compress": "false",  # packed floats barely shrink
+    # Workers keep freed memory for the next block, which spares a page fault for every 4 kB.
+    "spark.executorEnv.MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "spark.executorEnv.MALLOC_TRIM_THRESHOLD_": str(256 << 20),
+    "spark.executorEnv.MIMALLOC_PURGE_DELAY": "5000",
 }
 _LOCAL_DEFAULTS = {
     "spark.driver.host": "127.0.0.1",
@@ -49,7 +53,8 @@ def core_count(spark: SparkSession) -> int:
         return max(spark.sparkContext.defaultParallelism, 1)
     # Spark Connect has no context to ask, but it cuts a range into one part per core.
     with received_from_tasks():
-        return spark.range(1 << 16).selectExpr("max(spark_partition_id()) + 1").collect()[0][0]
+        parts = spark.range(1 << 16).selectExpr("spark_partition_id() AS part")
+        return parts.selectExpr("max(part) + 1").collect()[0][0]
 
 
 @contextmanager

@@ -22,7 +22,7 @@ PYTHON = f"python{sys.version_info.major}.{sys.version_info.minor}"
 
 _FOLDERS = {"code": ["meterseg_code"], "nothing": []}
 _FOLDERS["environment"] = ["meterseg_code", "meterseg_libraries"]
-_SPARKS_OWN = {"pyspark", "py4j"}
+_NOT_SHIPPED = {"pyspark", "py4j", "scikit-learn"}  # Spark's own, and one that only trains
 
 
 def shipping_properties(given: Callable[..., Any]) -> dict[str, str]:
@@ -74,7 +74,7 @@ def _library_archive() -> Path:
         Path(file): Path(str(library.locate_file(file)))
         for library in needed.values()
         for file in library.files or ()
-        if not {"..", "tests"} & set(file.parts)
+        if not {"..", "tests", "include"} & set(file.parts) and file.suffix != ".pyi"
     }
     versions = sorted((name, library.version) for name, library in needed.items())
     return _archive(f"libraries-{digest(versions, sys.version, sys.platform)}", files)
@@ -88,7 +88,7 @@ def _requirements(
 ) -> dict[str, metadata.Distribution]:
     for line in metadata.requires(name) or ():
         required = re.split(r"[^\w.-]", line)[0].lower().replace("_", "-")
-        if "extra ==" not in line and required not in found.keys() | _SPARKS_OWN:
+        if "extra ==" not in line and required not in found.keys() | _NOT_SHIPPED:
             with suppress(metadata.PackageNotFoundError):  # it is for another platform
                 found[required] = metadata.distribution(required)
                 _requirements(required, found)
