@@ -27,4 +27,4 @@ def submit_to_cluster(options: Sequence[str], arguments: Sequence[str]) -> NoRet
         for word in (("--archives", value) if "archives" in key else ("--conf", f"{key}={value}"))
     ]
     program = Path(_find_spark_home(), "bin", "spark-submit")
-    os.execv(program, [program, *options, *added, PACKAGE / "__main__.py", *arguments])
+    os.execv(program, [str(program), *options, *added, str(PACKAGE / "__main__.py"), *arguments])
