@@ -17,7 +17,7 @@ def pytest_ignore_collect(collection_path, config):
 @pytest.fixture(scope="session")
 def spark():
     """One local session on loopback. Jobs that run in this process find it and leave it running."""
-    with spark_session(["--master", "local[2]"]) as session:
+    with spark_session(["--master", "local[2]"], moves_rows=False) as session:
         yield session
 
 

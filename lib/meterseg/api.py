@@ -14,7 +14,9 @@ from meterseg.pipelines import segment as segmenting
 from meterseg.pipelines.job import Input, Job, Outcome, Where
 from meterseg.progress import log
 from meterseg.runs.run import REPORT, Run
+from meterseg.spark.delivery import read_rows
 from meterseg.spark.nmf import nmf_of_readings, nmf_udf
+from meterseg.storage import split_url
 
 __all__ = [
     "FuzzyCMeans",
@@ -58,13 +60,16 @@ class Results:
         return self._run.frame(table)
 
     def spark(self, table: str, spark: SparkSession | None = None) -> DataFrame:
-        session = spark or SparkSession.builder.getOrCreate()
-        return session.read.parquet(str(self._run.table_folder(table)))
+        session, folder = spark or _session(), self._run.table_folder(table)
+        return session.read.parquet(folder.url) if folder.is_local else read_rows(session, folder)
 
 
 def open_run(path: Where) -> Results:
     """`path` is a run's folder, or an OUT, which stands for its latest run."""
-    return Results(Run.at(Job(load_settings({})).locate(path)))
+    remote = split_url(str(path))[0]  # Spark's settings say how to reach such a store
+    return Results(
+        Run.at(Job(load_settings({}), spark=_session() if remote else None).locate(path))
+    )
 
 
 def segment(
@@ -111,10 +116,14 @@ def household_nmf(
     return nmf_of_readings(job.spark, job.source(readings), job.settings)
 
 
+def _session() -> SparkSession:
+    return SparkSession.getActiveSession() or SparkSession.builder.getOrCreate()
+
+
 def _job(readings: Input, settings: Values | None, named: Values) -> Job:
     given = {name: value for name, value in named.items() if value is not None}
     checked = load_settings({**(settings or {}), **given})
-    spark = getattr(readings, "sparkSession", None) or SparkSession.builder.getOrCreate()
+    spark = getattr(readings, "sparkSession", None) or _session()
     return Job(checked, spark=spark)
 
 

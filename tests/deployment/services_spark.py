@@ -86,6 +86,7 @@ def standalone_cluster(folder):
         "PATH": f"{folder}/python/bin:/usr/bin:/bin",
         "JAVA_HOME": os.environ["JAVA_HOME"],
         "HOME": str(folder),
+        "SPARK_LOCAL_DIRS": str(folder),  # a killed executor leaves its files behind
         "SPARK_MASTER_OPTS": "-Dspark.master.rest.enabled=false",
     }
     run(folder / "python/bin/python", "-c", "import meterseg", status=1, cwd=folder)

@@ -60,13 +60,15 @@ class Job(ExitStack):
             refuse_secret(str(value))
         self.settings, self.progress = settings, progress or Progress()
         self._spark, self._submit_options = spark, submit_options
+        self._moves_rows = True  # until the input is known to be files that tasks read
         self._borrows_spark = spark is not None
 
     @property
     def spark(self) -> SparkSession:
         if self._spark is None:
             with self.progress.stage("Start Spark"):
-                self._spark = self.enter_context(spark_session(self._submit_options))
+                session = spark_session(self._submit_options, self._moves_rows)
+                self._spark = self.enter_context(session)
         return self._spark
 
     def locate(self, where: Where) -> Location:
@@ -93,6 +95,7 @@ class Job(ExitStack):
 
     def planned_source(self, plan: InputPlan) -> Source:
         if plan.location.open_to_tasks:
+            self._moves_rows = False
             return file_source(plan, self.settings)
         from meterseg.spark.carried import carried_source
 
@@ -101,7 +104,9 @@ class Job(ExitStack):
     @cached_property
     def weather(self) -> Weather | None:
         given = self.settings.input
-        return Weather.read(self.locate(given.weather), given.timezone) if given.weather else None
+        if not given.weather:
+            return None
+        return Weather.read(self.locate(given.weather), given.timezone, given.date_order)
 
     @cached_property
     def joins(self) -> list[Join]:

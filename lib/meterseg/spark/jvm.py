@@ -25,15 +25,15 @@ _QUICK_START = ["-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=128m", "-X
 
 
 @contextmanager
-def quiet_jvm(submit_options: Sequence[str], local: bool) -> Iterator[None]:
+def quiet_jvm(submit_options: Sequence[str], local: bool, moves_rows: bool) -> Iterator[None]:
     """Spark's own output goes to a file, which is kept only if Spark fails."""
     handle, name = tempfile.mkstemp(prefix="meterseg-spark-", suffix=".log")
     output, class_list = Path(name), Path(name).with_suffix(".classes")
-    archive = _class_archive() if local and _reads_no_tables(submit_options) else None
+    archive = _class_archive() if local else None
     environment = {"PYSPARK_SUBMIT_ARGS": shlex.join([*submit_options, "pyspark-shell"])}
     if local:
-        flags = _start_flags(archive, class_list) if _reads_no_tables(submit_options) else []
-        environment |= _local_environment(flags)
+        flags = [] if moves_rows else _QUICK_START
+        environment |= _local_environment(flags + _archive_flags(archive, class_list))
     keep = False
     try:
         gateway = _launch(environment, handle, output)
@@ -67,11 +67,6 @@ def _launch(environment: dict[str, str], handle: int, output: Path) -> JavaGatew
     return gateway
 
 
-def _reads_no_tables(submit_options: Sequence[str]) -> bool:
-    """Connectors come as jars, and with them the JVM may have rows to work on."""
-    return not any("jars" in option or option.startswith("--packages") for option in submit_options)
-
-
 def _local_environment(flags: list[str]) -> dict[str, str]:
     """Each of these gives way to the user's own."""
     defaults = {
@@ -83,15 +78,10 @@ def _local_environment(flags: list[str]) -> dict[str, str]:
     return {name: os.environ.get(name, value) for name, value in defaults.items()}
 
 
-def _start_flags(archive: Path | None, class_list: Path) -> list[str]:
-    if not archive:
-        return _QUICK_START
-    if not reused(archive):
-        return [*_QUICK_START, f"-XX:DumpLoadedClassList={class_list}"]
-    return [
-        *_QUICK_START,
-        *([f"-XX:SharedArchiveFile={archive}"] if archive.stat().st_size else []),
-    ]
+def _archive_flags(archive: Path | None, class_list: Path) -> list[str]:
+    if archive and not reused(archive):
+        return [f"-XX:DumpLoadedClassList={class_list}"]
+    return [f"-XX:SharedArchiveFile={archive}"] if archive and archive.stat().st_size else []
 
 
 def _class_archive() -> Path | None:

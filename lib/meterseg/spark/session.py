@@ -31,7 +31,9 @@ _LOCAL_DEFAULTS = {
 
 
 @contextmanager
-def spark_session(submit_options: Sequence[str] = ()) -> Iterator[SparkSession]:
+def spark_session(
+    submit_options: Sequence[str] = (), moves_rows: bool = True
+) -> Iterator[SparkSession]:
     """The user's options and spark-defaults.conf win over the defaults here."""
     if remote := option_value(submit_options, "--remote") or os.environ.get("SPARK_REMOTE"):
         with _connected_session(remote) as spark:
@@ -44,7 +46,7 @@ def spark_session(submit_options: Sequence[str] = ()) -> Iterator[SparkSession]:
             yield spark
     else:
         local = (option_value(submit_options, "--master") or "local").startswith("local")
-        with quiet_jvm(submit_options, local), _configured_session() as spark:
+        with quiet_jvm(submit_options, local, moves_rows), _configured_session() as spark:
             yield spark
 
 
