@@ -1,5 +1,6 @@
 """Time `segment` against the usual pipelines, whole process against whole process."""
 
+import json
 import sys
 from argparse import ArgumentParser
 from pathlib import Path
@@ -26,6 +27,8 @@ def cost_of(contender: str, lake: Path) -> Cost:
             "scan": [sys.executable, ROOT / "benchmarks/usual_spark.py", lake],
         }
         cost = measure(*commands[contender])
+        for manifest in out.glob("runs/*/manifest.json"):
+            print(json.loads(manifest.read_text())["seconds"], file=sys.stderr)
     print(f"{contender} on {lake.name}: {cost.seconds:.1f} s", file=sys.stderr)
     return cost
 

@@ -65,6 +65,12 @@ def _batch(cells: list[Cell]) -> pa.RecordBatch:
         {
             "key": pa.array(keys, pa.int32()),
             "kind": pa.array(kinds, pa.string()),
-            "cell": pa.array([memoryview(content) for content in contents], pa.binary()),
+            "cell": pa.concat_arrays([_binary(content) for content in contents]),
         }
     )
+
+
+def _binary(content: bytes | pa.Buffer) -> pa.Array:
+    """Without a copy. `pa.array` would take a memoryview too, but never frees it."""
+    offsets = pa.array([0, len(content)], pa.int32()).buffers()[1]
+    return pa.Array.from_buffers(pa.binary(), 1, [None, offsets, pa.py_buffer(content)])
