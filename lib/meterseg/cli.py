@@ -6,6 +6,7 @@ Pipelines are imported only once the settings are known to be good, so help and 
 import inspect as signatures
 import json
 import logging
+import os
 import sys
 from collections.abc import Callable, Sequence
 from importlib import import_module
@@ -19,7 +20,7 @@ from rich.text import Text
 
 from meterseg.errors import MetersegError
 from meterseg.progress import Progress, log
-from meterseg.spark.options import option_value, split_arguments
+from meterseg.spark.options import follow_spark_home, split_arguments, submitted_properties
 
 if TYPE_CHECKING:
     from meterseg.pipelines.job import Outcome
@@ -86,7 +87,11 @@ def _job(name: str, text: str, *parameters: signatures.Parameter) -> None:
         values |= {key.replace("__", "."): v for key, v in options.items() if v is not None}
         settings = load_settings(values, config)
         submit_options, arguments = context.obj
-        if option_value(submit_options, "--deploy-mode") == "cluster":
+        follow_spark_home()
+        in_cluster = (
+            submitted_properties(submit_options).get("spark.submit.deployMode") == "cluster"
+        )
+        if in_cluster and "PYSPARK_GATEWAY_PORT" not in os.environ:  # which spark-submit sets
             from meterseg.spark.cluster_mode import submit_to_cluster
 
             submit_to_cluster(submit_options, arguments)

@@ -95,7 +95,7 @@ def test_spark_3_5_gives_the_same_labels(lake, local_labels, tmp_path):
     if not (folder / "complete").exists():
         run(*PIP, "install", "--no-deps", "--upgrade", "--target", folder, *SPARK_35)
         (folder / "complete").touch()
-    env = {"PYTHONPATH": str(folder), "SPARK_HOME": str(folder / "pyspark")}
+    env = {"SPARK_HOME": str(folder / "pyspark")}
     run(ROOT / "submit.sh", "segment", lake, tmp_path, *OPTIONS, env=env)
     assert open_run(tmp_path).manifest["spark_version"].startswith("3.5.")
     assert_frame_equal(labels_of(tmp_path), local_labels, check_exact=True)

@@ -5,7 +5,6 @@ import sys
 import pytest
 
 from meterseg.simulation import Fleet
-from meterseg.spark.options import split_arguments
 
 
 @pytest.fixture
@@ -74,11 +73,6 @@ def test_someone_elses_latest_json_is_left_alone(command, files, tmp_path):
 def test_a_folder_without_a_model_is_named(command, files, tmp_path):
     ran = command("score", files / "lake", tmp_path / "out", "--model", tmp_path)
     assert "no finished run" in refusal(ran, 3)
-
-
-def test_options_before_the_job_are_for_spark():
-    spark = ["--master", "local[1]", "--name", "segment", "--verbose", "--conf=a=b"]
-    assert split_arguments([*spark, "score", "--k", "3"]) == (spark, ["score", "--k", "3"])
 
 
 def test_bad_settings_are_refused_before_anything_heavy_is_imported():

@@ -7,15 +7,12 @@ from typing import NoReturn
 
 from pyspark.find_spark_home import _find_spark_home
 
-from meterseg.spark.options import option_value
+from meterseg.spark.options import submitted_properties
 from meterseg.spark.shipping import PACKAGE, PYTHON, SHIP, shipping_properties
 
 
 def submit_to_cluster(options: Sequence[str], arguments: Sequence[str]) -> NoReturn:
-    def given(key: str, default: str | None = None) -> str | None:
-        flag = {"spark.master": "--master"}.get(key, "--archives" if "archives" in key else key)
-        return option_value(options, flag) or option_value(options, key) or default
-
+    given = submitted_properties(options).get
     properties = shipping_properties(given) | {SHIP: "nothing"}  # or the driver would ship again
     properties["spark.pyspark.python"] = given("spark.pyspark.python") or PYTHON
     if path := properties.get("spark.executorEnv.PYTHONPATH"):

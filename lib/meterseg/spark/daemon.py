@@ -2,16 +2,13 @@
 
 import gc
 import sys
-from importlib.machinery import PathFinder
 
 
 def main() -> None:
     # Spark puts archives first on the path. They hold no bytecode, and every task rereads their
-    # indexes, so the same release is taken from its folder where there is one.
-    folders = [entry for entry in sys.path if not entry.endswith((".zip", ".jar"))]
-    if PathFinder.find_spec("pyspark", folders):
-        sys.path[:] = folders
-        sys.path_importer_cache.clear()
+    # indexes, so the same release is taken from its folder.
+    sys.path[:] = [entry for entry in sys.path if not entry.endswith((".zip", ".jar"))]
+    sys.path_importer_cache.clear()
 
     from pyspark.daemon import manager
 

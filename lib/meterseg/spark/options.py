@@ -1,9 +1,19 @@
-"""The spark-submit options that come before a job's name."""
+"""What spark-submit will be told: the options before a job's name, and Spark's own files."""
 
+import os
+import re
+import sys
 from collections.abc import Sequence
 from itertools import pairwise
+from pathlib import Path
 
 _FLAGS = {"-v", "--verbose", "--supervise", "--load-spark-defaults"}
+_PROPERTY_OF = {
+    "--master": "spark.master",
+    "--remote": "spark.remote",
+    "--deploy-mode": "spark.submit.deployMode",
+    "--archives": "spark.archives",
+}
 
 
 def split_arguments(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -16,22 +26,21 @@ def split_arguments(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
     return list(arguments[:at]), list(arguments[at:])
 
 
-def option_value(options: Sequence[str], name: str) -> str | None:
-    """The last value of an option such as `--master`, or of a property set with `--conf`."""
-    key = _PROPERTIES.get(name, name)
+def submitted_properties(options: Sequence[str]) -> dict[str, str]:
+    """Spark's properties, as far as they must be known before it starts."""
     words = [part for word in options for part in word.split("=", word.startswith("--"))]
-    value = None
-    for option, following in pairwise(words):
-        if option == name:
-            value = following
-        elif option in ("--conf", "-c") and following.startswith(f"{key}="):
-            value = following.removeprefix(f"{key}=")
-    return value
+    pairs = list(pairwise(words))
+    named = dict(pairs)
+    folder = os.environ.get("SPARK_CONF_DIR") or f"{os.environ.get('SPARK_HOME', '')}/conf"
+    file = Path(named.get("--properties-file") or f"{folder}/spark-defaults.conf")
+    text = file.read_text("latin-1") if os.access(file, os.R_OK) else ""
+    properties = dict(re.findall(r"(?m)^[ \t]*(spark\.[^\s=:]+)[ \t=:]+(\S*)", text))
+    assigned = (value.partition("=") for option, value in pairs if option in ("--conf", "-c"))
+    properties |= {key: value for key, _, value in assigned}
+    return properties | {key: named[flag] for flag, key in _PROPERTY_OF.items() if flag in named}
 
 
-_PROPERTIES = {
-    "--master": "spark.master",
-    "--remote": "spark.remote",
-    "--deploy-mode": "spark.submit.deployMode",
-    "--archives": "spark.archives",
-}
+def follow_spark_home() -> None:
+    """A platform's Spark, named by SPARK_HOME, works only with the pyspark that came with it."""
+    if (home := os.environ.get("SPARK_HOME")) and "pyspark" not in sys.modules:
+        sys.path[:0] = map(str, Path(home, "python", "lib").glob("*.zip"))

@@ -10,7 +10,7 @@ from pyspark.sql import SparkSession
 
 from meterseg.spark.failures import received_from_tasks
 from meterseg.spark.jvm import quiet_jvm
-from meterseg.spark.options import option_value
+from meterseg.spark.options import submitted_properties
 from meterseg.spark.shipping import PYTHON, code_zip, shipping_properties
 
 _DEFAULTS = {
@@ -26,7 +26,6 @@ _LOCAL_DEFAULTS = {
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
     "spark.ui.enabled": "false",
-    "spark.python.daemon.module": "meterseg.spark.daemon",
 }
 
 
@@ -35,7 +34,8 @@ def spark_session(
     submit_options: Sequence[str] = (), moves_rows: bool = True
 ) -> Iterator[SparkSession]:
     """The user's options and spark-defaults.conf win over the defaults here."""
-    if remote := option_value(submit_options, "--remote") or os.environ.get("SPARK_REMOTE"):
+    given = submitted_properties(submit_options)
+    if remote := given.get("spark.remote") or os.environ.get("SPARK_REMOTE"):
         with _connected_session(remote) as spark:
             yield spark
     elif running := SparkSession.getActiveSession():  # a platform's, such as Databricks'
@@ -45,7 +45,7 @@ def spark_session(
         with _configured_session() as spark:
             yield spark
     else:
-        local = (option_value(submit_options, "--master") or "local").startswith("local")
+        local = given.get("spark.master", os.environ.get("MASTER", "local")).startswith("local")
         with quiet_jvm(submit_options, local, moves_rows), _configured_session() as spark:
             yield spark
 
@@ -81,6 +81,8 @@ def _configured_session() -> Iterator[SparkSession]:
         conf.setIfMissing(key, value)
     if local:
         os.environ["PYSPARK_PYTHON"] = sys.executable
+        if "SPARK_HOME" not in os.environ:  # our daemon runs the pyspark that pip installed
+            conf.setIfMissing("spark.python.daemon.module", "meterseg.spark.daemon")
     else:
         conf.setAll(list(shipping_properties(conf.get).items()))
         chosen = conf.get("spark.pyspark.python") or os.environ.get("PYSPARK_PYTHON")

@@ -35,12 +35,11 @@ def shipping_properties(given: Callable[..., Any]) -> dict[str, str]:
         return {}
     archives = [f"{make().as_uri()}#{name}" for name, make in zip(folders, _MAKERS, strict=False)]
     on_yarn = given("spark.master") == "yarn"
-    key, path = "spark.yarn.dist.archives" if on_yarn else "spark.archives", "PYTHONPATH"
+    key = "spark.yarn.dist.archives" if on_yarn else "spark.archives"
+    path = "spark.executorEnv.PYTHONPATH"
     return {
-        key: ",".join(filter(None, [given(key), *archives])),
-        f"spark.executorEnv.{path}": ":".join(
-            filter(None, [*folders, given(f"spark.executorEnv.{path}")])
-        ),
+        key: ",".join(filter(None, [given(key) or given("spark.archives"), *archives])),
+        path: ":".join(filter(None, [*folders, given(path)])),
     }
 
 
