@@ -185,3 +185,11 @@ def test_every_solar_home_is_labelled(spark, tmp_path):
     assert set(labels_of(run)["status"]) == {"labelled"}
     exported = -pd.read_parquet(path)["kwh"].clip(upper=0).astype(float).sum()
     assert run.pandas("quality")["export_kwh"].sum() == pytest.approx(exported, rel=1e-5)
+
+
+def test_a_single_day_gives_a_label_but_no_confidence(spark, files, tmp_path):
+    settings = {"cleaning.min_valid_days": 1, "input.end": "2025-01-06"}
+    run = api.segment(files / "lake", tmp_path, k=3, settings=settings)
+    assert labels_of(run)["segment"].count() > 500
+    assert labels_of(run)["confidence"].isna().all()
+    assert model_of(run)["baseline"]["misfit"] > 0

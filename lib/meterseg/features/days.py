@@ -88,11 +88,12 @@ class DayMatrix:
     def replicate_means(
         self, values: np.ndarray, group: np.ndarray | int = 0, groups: int = 1
     ) -> np.ndarray:
-        """(m, 1 + FOLDS, groups, c): means over all days, then with each fold left out."""
+        """(m, 1 + FOLDS, groups, c): means over all days, then as in `without_fold`."""
         totals = []
         for folded in self.sums(values, self.fold * groups + group, FOLDS * groups):
             parts = folded.reshape(len(self), FOLDS, groups, folded.shape[-1])
             whole = parts.sum(axis=1, keepdims=True)
+            parts[self.day_counts == 1] = 0
             totals.append(np.concatenate([whole, whole - parts], axis=1).astype(np.float32))
         return ratio(totals[0], totals[1])
 

@@ -103,7 +103,7 @@ def conclude(job: Job, run: Draft, model: SegmentModel, tables: Tables) -> Outco
     status, segments = run.facts["meters_by_status"], tables["segments"]
     headline = (
         f"{status.get(LABELLED, 0):,} of {sum(status.values()):,} meters are labelled, in "
-        f"{len(segments)} segments.{exclusions_in(status)}"
+        f"{len(segments)} segment{'s' * (len(segments) > 1)}.{exclusions_in(status)}"
     )
     rows = [
         {

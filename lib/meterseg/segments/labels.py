@@ -46,6 +46,8 @@ class Labeller:
         nearest, distance = clusters.assign(points)
         outlier = distance > clusters.outlier_distance
         sure = confidence(clusters, points, deviations, nearest)
+        ungauged = pc.list_value_length(meters["days"]).to_numpy() == 1  # one day shows no noise
+        sure[ungauged] = 0
         ids = np.array([segment.id for segment in self.model.segments], np.int32)
         names = pa.array([segment.name for segment in self.model.segments])
         own = pa.array(nearest, mask=outlier)
@@ -53,7 +55,7 @@ class Labeller:
             meter_id=meters["meter_id"],
             segment=pa.array(ids).take(own),
             segment_name=names.take(own),
-            confidence=pa.array(sure, mask=outlier),
+            confidence=pa.array(sure, mask=outlier | ungauged),
             status=pc.if_else(outlier, OUTLIER, LABELLED),
             nearest_segment=ids[nearest],
         )

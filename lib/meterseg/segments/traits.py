@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from meterseg.features.load import DAYPARTS
 from meterseg.segments.names import Character
 from meterseg.segments.survey import profiles_of
 
@@ -19,6 +20,7 @@ _MEASURES = {
 }
 _NOTABLE = 0.4  # of the fleet's interquartile range
 _MOST_TRAITS = 3
+_UNTELLING_USES = ("other", "solar", *DAYPARTS)  # a name says these already, or needn't
 
 
 def characters(sample: pa.Table, group: np.ndarray, clusters: int, slots: int) -> list[Character]:
@@ -31,7 +33,7 @@ def characters(sample: pa.Table, group: np.ndarray, clusters: int, slots: int) -
         members = group == cluster if (group == cluster).any() else np.ones(len(group), bool)
         own = features[members]
         correlation = own.get("temperature_correlation", pd.Series([0.0])).fillna(0).median()
-        shares = {use: own[f"{use}_share"].mean() for use in uses if use not in ("other", "solar")}
+        shares = {use: own[f"{use}_share"].mean() for use in uses if use not in _UNTELLING_USES}
         main = [use.replace("_", " ") for use, share in shares.items() if share > 0.5]
         found.append(
             Character(
