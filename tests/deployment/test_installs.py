@@ -30,6 +30,17 @@ def installed(folder, source):
     return folder / "bin/meterseg"
 
 
+def repository(folder):
+    """The source as it is now, committed or not."""
+    shutil.copytree(ROOT / "lib", folder / "lib")
+    for name in ("pyproject.toml", ".gitignore"):
+        shutil.copy(ROOT / name, folder)
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for step in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "--message", "Source"]):
+        run(*git, *step, cwd=folder)
+    return folder
+
+
 @pytest.fixture
 def own_mounts():
     if not shutil.which("unshare") or os.system(f"{' '.join(ISOLATED)} true"):
@@ -48,7 +59,9 @@ def test_an_install_runs_outside_the_checkout(request, source, lake, local_label
     if source == "wheel":
         command = request.getfixturevalue("wheel_command")
     else:
-        command = installed(tmp_path / "environment", f"git+{ROOT.as_uri()}")
+        command = installed(
+            tmp_path / "environment", f"git+{repository(tmp_path / 'source').as_uri()}"
+        )
     report = run(command, "demo", cwd=tmp_path).stdout.split("Report: ")[1].strip()
     assert "Evening peak" in Path(report).read_text()
     run(command, "segment", lake, "out", *OPTIONS, cwd=tmp_path)
